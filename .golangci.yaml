@@ -1,0 +1,60 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+  settings:
+    depguard:
+      rules:
+        reconcile-knows-nothing-outside:
+          files: ["**/reconcile/**", "!$test"]
+          deny:
+            - { pkg: unstuck/adapters, desc: reconcile declares the interfaces that adapters meet }
+            - { pkg: unstuck/web, desc: imports point inward }
+            - { pkg: unstuck/views, desc: imports point inward }
+            - { pkg: unstuck/cmd, desc: imports point inward }
+            - { pkg: net/http, desc: HTTP belongs to web and adapters }
+            - { pkg: database/sql, desc: SQL belongs to adapters/store }
+            - { pkg: github.com/jmoiron/sqlx, desc: SQL belongs to adapters/store }
+            - { pkg: github.com/a-h/templ, desc: HTML belongs to views }
+        adapters-serve-reconcile:
+          files: ["**/adapters/**", "!$test"]
+          deny:
+            - { pkg: unstuck/web, desc: imports point inward }
+            - { pkg: unstuck/views, desc: imports point inward }
+            - { pkg: unstuck/cmd, desc: imports point inward }
+        views-take-typed-data:
+          files: ["**/views/**", "!$test"]
+          deny:
+            - { pkg: unstuck/adapters, desc: views take typed data }
+            - { pkg: unstuck/web, desc: views take typed data }
+        web-knows-no-database:
+          files: ["**/web/**", "!$test", "!**/*test/**"]
+          deny:
+            - { pkg: unstuck/adapters/store, desc: web declares the interfaces that it reads through }
+            - { pkg: unstuck/cmd, desc: imports point inward }
+        echo-stays-in-web:
+          files: ["!**/web/**"]
+          deny:
+            - { pkg: github.com/labstack/echo, desc: echo's types stay inside web }
+  exclusions:
+    generated: lax
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [unstuck]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

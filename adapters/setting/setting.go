@@ -1,0 +1,80 @@
+// Package setting has the kinds of value that adapters' sections of the config file share.
+package setting
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+)
+
+// A Secret is written as "env:NAME", "file:PATH" or the value itself. It prints as a mask.
+type Secret struct {
+	// A pointer, so that printing a struct that holds a Secret shows an address at most.
+	value *string
+}
+
+// SecretOf wraps a value that is already at hand.
+func SecretOf(value string) Secret { return Secret{&value} }
+
+// Reveal returns the value, or "" if none is set.
+func (s Secret) Reveal() string {
+	if s.value == nil {
+		return ""
+	}
+	return *s.value
+}
+
+func (s Secret) String() string {
+	if s.Reveal() == "" {
+		return ""
+	}
+	return "********"
+}
+
+// MarshalText writes the mask.
+func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText reads the value from where text says it is.
+func (s *Secret) UnmarshalText(text []byte) error {
+	value := string(text)
+	if name, ok := strings.CutPrefix(value, "env:"); ok {
+		if value = os.Getenv(name); value == "" {
+			return fmt.Errorf("the environment variable %s is not set", name)
+		}
+	} else if path, ok := strings.CutPrefix(value, "file:"); ok {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return fmt.Errorf("read the secret: %w", err)
+		}
+		if value = strings.TrimSpace(string(content)); value == "" {
+			return fmt.Errorf("the file %s is empty", path)
+		}
+	}
+	*s = SecretOf(value)
+	return nil
+}
+
+// A Duration is written like "30s" or "168h". Use a pointer where zero differs from "not set".
+type Duration struct{ time.Duration }
+
+// MarshalText writes the duration as it is read.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText reads a duration that is not negative.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil || parsed < 0 {
+		return fmt.Errorf("%q is not a duration; write it like \"30s\", \"5m\" or \"168h\"", text)
+	}
+	d.Duration = parsed
+	return nil
+}
+
+// Or returns the duration, or fallback if d is not set.
+func (d *Duration) Or(fallback time.Duration) time.Duration {
+	if d == nil {
+		return fallback
+	}
+	return d.Duration
+}

@@ -1,0 +1,60 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jmoiron/sqlx"
+
+	"unstuck/reconcile"
+)
+
+const insertAudit = `INSERT INTO audit (at, actor, role, via, action, target, effect, note, denial) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`
+
+// Audit records an attempt that changed nothing else. A change writes its entry in its own
+// transaction, with auditOn.
+func (s *Store) Audit(ctx context.Context, e reconcile.AuditEntry) error {
+	return auditOn(ctx, s.writer, e)
+}
+
+func auditOn(ctx context.Context, db sqlx.ExtContext, e reconcile.AuditEntry) error {
+	_, err := execOn(ctx, db, insertAudit, e.At, e.Actor.Name, e.Actor.Role, e.Actor.Via, e.Action, e.Target, e.Effect, e.Note, e.Denial)
+	return err
+}
+
+type auditRow struct {
+	ID     int64
+	At     reconcile.Instant
+	Actor  string
+	Role   reconcile.Role
+	Via    reconcile.Channel
+	Action reconcile.Action
+	Target string
+	Effect reconcile.Effect
+	Note   string
+	Denial reconcile.Denial
+}
+
+// AuditLog lists entries, newest first.
+func (s *Store) AuditLog(ctx context.Context, f reconcile.AuditFilter, after reconcile.Cursor, limit int) (reconcile.Page[reconcile.AuditEntry], error) {
+	var page reconcile.Page[reconcile.AuditEntry]
+	before, err := idBefore(after)
+	if err != nil {
+		return page, err
+	}
+	var where conditions
+	where.add(true, `id < ?`, before)
+	where.add(f.Actor != "", `actor = ?`, f.Actor)
+	where.add(f.Target != "", `target = ?`, f.Target)
+	where.add(f.Denied, `denial <> ''`)
+	var rows []auditRow
+	limit = pageSize(limit)
+	err = s.list(ctx, &rows, `SELECT id, at, actor, role, via, action, target, effect, note, denial FROM audit
+		WHERE `+where.sql()+` ORDER BY id DESC LIMIT ?`, append(where.args, limit+1)...)
+	for _, r := range rows {
+		page.Rows = append(page.Rows, reconcile.AuditEntry{
+			ID: r.ID, At: r.At, Actor: reconcile.Actor{Name: r.Actor, Role: r.Role, Via: r.Via},
+			Action: r.Action, Target: r.Target, Effect: r.Effect, Note: r.Note, Denial: r.Denial,
+		})
+	}
+	return cut(page.Rows, limit, func(e reconcile.AuditEntry) reconcile.Cursor { return idCursor(e.ID) }), err
+}

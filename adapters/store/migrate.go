@@ -1,0 +1,89 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+	"modernc.org/sqlite"
+	sqlitelib "modernc.org/sqlite/lib"
+
+	"unstuck/migrations"
+)
+
+// migrate applies every missing step in one transaction, under a lock that ends with it. So
+// replicas can start together, a kill leaves no lock behind, and a transaction pooler is no matter.
+func (s *Store) migrate(ctx context.Context) error {
+	steps, err := fs.Glob(migrations.Files, string(s.engine)+"/*.sql")
+	if err != nil {
+		return err
+	}
+	if err := s.connectFirst(ctx); err != nil {
+		return fmt.Errorf("reach the database: %w", err)
+	}
+	const readVersion = `SELECT coalesce(max(version), 0) FROM schema_versions`
+	var version int
+	if s.get(ctx, &version, readVersion) == nil && version == len(steps) {
+		return nil // the usual start takes no lock
+	}
+	return s.transact(ctx, func(tx *sqlx.Tx) error {
+		lock := s.pick(``, `SELECT pg_advisory_xact_lock(hashtext('unstuck schema'));`)
+		if _, err := tx.ExecContext(ctx, lock+`CREATE TABLE IF NOT EXISTS schema_versions (version integer PRIMARY KEY)`); err != nil {
+			return fmt.Errorf("lock the schema: %w", err)
+		}
+		if err := tx.GetContext(ctx, &version, readVersion); err != nil {
+			return fmt.Errorf("read the schema's version: %w", err)
+		}
+		if version > len(steps) {
+			return fmt.Errorf("the database was written by a newer release of unstuck (its schema is version %d, and this release knows %d): upgrade unstuck", version, len(steps))
+		}
+		for i := version; i < len(steps); i++ {
+			if err := applyStep(ctx, tx, steps[i], i+1); err != nil {
+				return fmt.Errorf("apply migration %s: %w", steps[i], err)
+			}
+		}
+		_, err := execOn(ctx, tx, `INSERT INTO facts (name, value) VALUES ('installation', ?) ON CONFLICT DO NOTHING`, rand.Text())
+		return err
+	})
+}
+
+func applyStep(ctx context.Context, tx *sqlx.Tx, file string, version int) error {
+	script, err := migrations.Files.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	if _, err := tx.ExecContext(ctx, string(script)); err != nil {
+		return err
+	}
+	_, err = execOn(ctx, tx, `INSERT INTO schema_versions (version) VALUES (?)`, version)
+	return err
+}
+
+// connectFirst makes the first connection. SQLite does not wait for another process while it
+// turns a new file to write-ahead logging, so that is tried again here.
+func (s *Store) connectFirst(ctx context.Context) error {
+	for giveUp := time.Now().Add(sqliteBusyWait); ; time.Sleep(10 * time.Millisecond) {
+		_, err := s.writer.ExecContext(ctx, s.pick(`PRAGMA journal_mode = WAL`, `SELECT 1`))
+		failure, ok := errors.AsType[*sqlite.Error](err)
+		if !ok || failure.Code()&0xff != sqlitelib.SQLITE_BUSY || time.Now().After(giveUp) {
+			return err
+		}
+	}
+}
+
+// createPrivately makes a missing SQLite file readable by its owner alone: it will hold payment
+// tokens and password hashes. SQLite gives its side files the same mode.
+func createPrivately(path string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("create the database: %w", err)
+	}
+	return file.Close()
+}

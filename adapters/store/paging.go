@@ -1,0 +1,76 @@
+package store
+
+import (
+	"encoding/base64"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"unstuck/reconcile"
+)
+
+// conditions collects the parts of a WHERE clause.
+type conditions struct {
+	clauses []string
+	args    []any
+}
+
+func (c *conditions) add(wanted bool, clause string, args ...any) {
+	if wanted {
+		c.clauses = append(c.clauses, clause)
+		c.args = append(c.args, args...)
+	}
+}
+
+func (c *conditions) sql() string {
+	if len(c.clauses) == 0 {
+		return "1 = 1"
+	}
+	return strings.Join(c.clauses, " AND ")
+}
+
+func pageSize(limit int) int { return min(max(limit, 1), reconcile.MaxPage) }
+
+// cut makes a page of rows that were read with a limit one higher.
+func cut[Row any](rows []Row, limit int, cursor func(last Row) reconcile.Cursor) reconcile.Page[Row] {
+	if len(rows) <= limit {
+		return reconcile.Page[Row]{Rows: rows}
+	}
+	return reconcile.Page[Row]{Rows: rows[:limit], Next: cursor(rows[limit-1])}
+}
+
+var errBadCursor = reconcile.Deny(reconcile.DeniedInvalid, "the cursor is not one that this list gave out")
+
+// idCursor and idBefore page a table that is listed by falling id.
+func idCursor(id int64) reconcile.Cursor { return reconcile.Cursor(strconv.FormatInt(id, 10)) }
+
+func idBefore(cursor reconcile.Cursor) (int64, error) {
+	if cursor == "" {
+		return math.MaxInt64, nil
+	}
+	id, err := strconv.ParseInt(string(cursor), 10, 64)
+	if err != nil {
+		return 0, errBadCursor
+	}
+	return id, nil
+}
+
+// timeCursor and readTimeCursor page a list that is sorted by a time, and then by an id.
+func timeCursor(at reconcile.Instant, id string) reconcile.Cursor {
+	return reconcile.Cursor(strconv.FormatInt(int64(at), 10) + "." + base64.RawURLEncoding.EncodeToString([]byte(id)))
+}
+
+func readTimeCursor(cursor reconcile.Cursor) (at reconcile.Instant, id string, err error) {
+	number, encoded, _ := strings.Cut(string(cursor), ".")
+	millis, badNumber := strconv.ParseInt(number, 10, 64)
+	decoded, badID := base64.RawURLEncoding.DecodeString(encoded)
+	if badNumber != nil || badID != nil || !storable(string(decoded)) {
+		return 0, "", errBadCursor
+	}
+	return reconcile.Instant(millis), string(decoded), nil
+}
+
+// storable reports whether PostgreSQL would take text as a parameter. What it would not take
+// cannot be in either database, so a search for it finds nothing.
+func storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }

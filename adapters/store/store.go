@@ -1,0 +1,177 @@
+// Package store keeps everything on SQLite or PostgreSQL, through sqlx. SQL is written once,
+// with ? for parameters, except where the two engines really differ.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/jmoiron/sqlx"
+	"modernc.org/sqlite"
+	sqlitelib "modernc.org/sqlite/lib"
+)
+
+// An engine is a kind of database. Its value names its folder of migrations.
+type engine string
+
+const (
+	engineSQLite   engine = "sqlite"
+	enginePostgres engine = "postgres"
+)
+
+const (
+	sqliteReaders       = 4
+	postgresConnections = 12
+	// sqliteBusyWait is how long a write waits for another process that holds the file.
+	sqliteBusyWait = 30 * time.Second
+)
+
+// A Store is an open database. It is safe for concurrent use.
+type Store struct {
+	engine engine
+	// SQLite has one writing connection and a few that only read. On PostgreSQL both are one pool.
+	reader, writer *sqlx.DB
+	installation   string
+}
+
+// IsPostgres reports whether database is a PostgreSQL URL, and not the path of an SQLite file.
+func IsPostgres(database string) bool {
+	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
+}
+
+// Open opens or creates the database, and brings its schema up to date.
+func Open(ctx context.Context, database string) (*Store, error) {
+	connect := connectSQLite
+	if IsPostgres(database) {
+		connect = connectPostgres
+	}
+	s, err := connect(database)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.prepare(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) prepare(ctx context.Context) error {
+	if err := s.migrate(ctx); err != nil {
+		return err
+	}
+	return s.get(ctx, &s.installation, `SELECT value FROM facts WHERE name = 'installation'`)
+}
+
+func connectSQLite(path string) (*Store, error) {
+	if strings.Contains(path, "://") {
+		return nil, errors.New("the database must be the path of an SQLite file, or a postgres:// URL")
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := createPrivately(path); err != nil {
+		return nil, err
+	}
+	open := func(connections int, options string) (*sqlx.DB, error) {
+		dsn := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: fmt.Sprintf(
+			"_pragma=busy_timeout(%d)&_pragma=foreign_keys(1)&%s", sqliteBusyWait.Milliseconds(), options)}
+		db, err := sqlx.Open("sqlite", dsn.String())
+		if err != nil {
+			return nil, err
+		}
+		db.SetMaxOpenConns(connections)
+		db.SetMaxIdleConns(connections)
+		return db, nil
+	}
+	s := &Store{engine: engineSQLite}
+	if s.writer, err = open(1, "_txlock=immediate&_pragma=synchronous(FULL)&_pragma=cache_size(-16384)&_pragma=wal_autocheckpoint(8192)"); err != nil {
+		return nil, err
+	}
+	if s.reader, err = open(sqliteReaders, "_pragma=query_only(1)"); err != nil {
+		return nil, errors.Join(err, s.writer.Close())
+	}
+	return s, nil
+}
+
+func connectPostgres(address string) (*Store, error) {
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		return nil, fmt.Errorf("read the PostgreSQL URL: %w", err)
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 5 * time.Second
+	}
+	db := sqlx.NewDb(stdlib.OpenDB(*config), "pgx")
+	db.SetMaxOpenConns(postgresConnections)
+	db.SetMaxIdleConns(postgresConnections)
+	return &Store{engine: enginePostgres, reader: db, writer: db}, nil
+}
+
+// Close closes the database.
+func (s *Store) Close() error { return errors.Join(s.reader.Close(), s.writer.Close()) }
+
+// Installation returns the random id that this database got when it was created.
+func (s *Store) Installation() string { return s.installation }
+
+// get reads one row into dest, or fails with sql.ErrNoRows.
+func (s *Store) get(ctx context.Context, dest any, query string, args ...any) error {
+	return s.reader.GetContext(ctx, dest, s.reader.Rebind(query), args...)
+}
+
+// list reads every row into the slice that dest points to.
+func (s *Store) list(ctx context.Context, dest any, query string, args ...any) error {
+	return s.reader.SelectContext(ctx, dest, s.reader.Rebind(query), args...)
+}
+
+// exec runs one writing statement, and returns the number of rows that it changed.
+func (s *Store) exec(ctx context.Context, query string, args ...any) (int64, error) {
+	return execOn(ctx, s.writer, query, args...)
+}
+
+func execOn(ctx context.Context, db sqlx.ExtContext, query string, args ...any) (int64, error) {
+	result, err := db.ExecContext(ctx, db.Rebind(query), args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// transact runs work in a writing transaction. On SQLite every checkout waits for it, so keep
+// it to a few milliseconds, and use no other writing method of s inside it.
+func (s *Store) transact(ctx context.Context, work func(tx *sqlx.Tx) error) error {
+	tx, err := s.writer.BeginTxx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // after a commit there is nothing to roll back
+	if err := work(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// pick returns the SQL for this store's engine.
+func (s *Store) pick(forSQLite, forPostgres string) string {
+	if s.engine == enginePostgres {
+		return forPostgres
+	}
+	return forSQLite
+}
+
+// isDuplicate reports whether err is the breach of a unique index.
+func isDuplicate(err error) bool {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return failure.Code == "23505"
+	}
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (failure.Code() == sqlitelib.SQLITE_CONSTRAINT_UNIQUE || failure.Code() == sqlitelib.SQLITE_CONSTRAINT_PRIMARYKEY)
+}

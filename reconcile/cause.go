@@ -1,0 +1,94 @@
+package reconcile
+
+// A Cause is why an order is stuck.
+type Cause string
+
+// Causes on which the engine is at work. They need a person once they have lasted too long.
+const (
+	// CauseNoAnswer: a call has had no definite answer.
+	CauseNoAnswer Cause = "no_answer"
+	// CauseProviderDown: the step's breaker is open.
+	CauseProviderDown Cause = "provider_down"
+	// CauseProviderPaused: a person has paused the provider.
+	CauseProviderPaused Cause = "provider_paused"
+	// CauseThrottled: the provider asks for fewer calls.
+	CauseThrottled Cause = "throttled"
+	// CauseResultOverdue: the provider took a call, and has not told its result in time.
+	CauseResultOverdue Cause = "result_overdue"
+	// CauseReservationLapsed: a paid order's reservation lapsed, and is being placed anew.
+	CauseReservationLapsed Cause = "reservation_lapsed"
+	// CauseObserved: a repair is due, and the provider's mode is observe. It never needs a person.
+	CauseObserved Cause = "observed"
+)
+
+// Causes that need a person at once.
+const (
+	CauseCredentialsRefused Cause = "credentials_refused"
+	// CausePartlyShipped: some items have shipped, and the rest cannot be reserved.
+	CausePartlyShipped Cause = "partly_shipped"
+	// CauseResendWindowPassed: the provider may have forgotten the id, and cannot tell the outcome.
+	CauseResendWindowPassed Cause = "resend_window_passed"
+	CauseHoldExpiring       Cause = "hold_expiring"
+	// CauseKeepsLapsing: three reservations for one item of a paid order have lapsed.
+	CauseKeepsLapsing Cause = "keeps_lapsing"
+	// CauseCallRefused: the provider refused a cancel or a ship call as invalid.
+	CauseCallRefused Cause = "call_refused"
+	// CauseCaptureReversed: the money was taken back, or never came, after goods had shipped.
+	CauseCaptureReversed Cause = "capture_reversed"
+	CauseRefundFailed    Cause = "refund_failed"
+	CauseAmountMismatch  Cause = "amount_mismatch"
+	// CauseProviderDisagrees: the provider's word cannot be squared with what it said before.
+	CauseProviderDisagrees Cause = "provider_disagrees"
+	// CauseCannotVerify: the order may be further along than we know, and nobody can be asked.
+	CauseCannotVerify Cause = "cannot_verify"
+	// CauseAwaitingApproval: a repair of a tracked or imported order waits for a person.
+	CauseAwaitingApproval Cause = "awaiting_approval"
+	// CauseStatementMismatch: a provider's statement does not agree with this order.
+	CauseStatementMismatch Cause = "statement_mismatch"
+	// CauseProviderMissing: the settings no longer have the order's provider.
+	CauseProviderMissing Cause = "provider_missing"
+	CauseInternalError   Cause = "internal_error"
+)
+
+// Causes lists every cause, gravest first. An order shows the gravest that applies.
+var Causes = []Cause{
+	CauseInternalError, CauseProviderMissing, CauseCaptureReversed, CauseRefundFailed, CauseAmountMismatch,
+	CauseProviderDisagrees, CausePartlyShipped, CauseCannotVerify, CauseResendWindowPassed, CauseCallRefused,
+	CauseHoldExpiring, CauseCredentialsRefused, CauseKeepsLapsing, CauseStatementMismatch, CauseAwaitingApproval,
+	CauseProviderPaused, CauseProviderDown, CauseThrottled, CauseResultOverdue, CauseNoAnswer,
+	CauseReservationLapsed, CauseObserved,
+}
+
+// Healing reports whether the engine can clear the cause without anyone.
+func (c Cause) Healing() bool {
+	switch c {
+	case CauseNoAnswer, CauseProviderDown, CauseProviderPaused, CauseThrottled, CauseResultOverdue,
+		CauseReservationLapsed, CauseObserved:
+		return true
+	default:
+		return false
+	}
+}
+
+// Stuck says why and where an order is not moving. It is not a status.
+type Stuck struct {
+	Cause       Cause `json:"cause"`
+	NeedsPerson bool  `json:"needs_person,omitzero"`
+	// Since is when the order became stuck, for this cause or for those that led to it.
+	Since Instant `json:"since"`
+	// Provider, Step and RequestID are set where the cause lies with one call.
+	Provider  string `json:"provider,omitzero"`
+	Step      Step   `json:"step,omitzero"`
+	RequestID string `json:"request_id,omitzero"`
+	// Deadline is when waiting starts to cost: the order is canceled, or a hold lapses. Or Never.
+	Deadline Instant `json:"deadline"`
+}
+
+// An Alarm is a cause that was raised by one event. It stands until a person acknowledges it,
+// or a later event takes it back.
+type Alarm struct {
+	Cause     Cause  `json:"cause"`
+	RequestID string `json:"request_id,omitzero"`
+	// Acknowledged alarms are kept, so that the same fact told again raises nobody.
+	Acknowledged bool `json:"acknowledged,omitzero"`
+}

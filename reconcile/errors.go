@@ -1,0 +1,67 @@
+package reconcile
+
+import (
+	"errors"
+	"fmt"
+)
+
+// A Denial is why something that was asked of us was not done.
+type Denial string
+
+// The denials.
+const (
+	DeniedInvalid  Denial = "invalid"
+	DeniedNotFound Denial = "not_found"
+	// DeniedRole: the actor's role falls short of the effect.
+	DeniedRole Denial = "role"
+	// DeniedOverloaded: too much is in flight. Nothing was recorded.
+	DeniedOverloaded Denial = "overloaded"
+
+	// The rest are conflicts with the order as it stands.
+	DeniedOtherContent     Denial = "other_content"
+	DeniedReferenceTaken   Denial = "reference_taken"
+	DeniedTransactionTaken Denial = "transaction_taken"
+	DeniedEffectChanged    Denial = "effect_changed"
+	DeniedShipped          Denial = "shipped"
+	DeniedAlreadyCanceled  Denial = "already_canceled"
+	DeniedNothingToRetry   Denial = "nothing_to_retry"
+	DeniedPaused           Denial = "paused"
+	DeniedCannotAsk        Denial = "cannot_ask"
+	DeniedNothingToResolve Denial = "nothing_to_resolve"
+	DeniedNothingToApprove Denial = "nothing_to_approve"
+	DeniedShopDriving      Denial = "shop_driving"
+	DeniedObserving        Denial = "observing"
+	DeniedTakenOver        Denial = "taken_over"
+	DeniedHistoryFull      Denial = "history_full"
+)
+
+// Denials lists every denial.
+var Denials = []Denial{
+	DeniedInvalid, DeniedNotFound, DeniedRole, DeniedOverloaded, DeniedOtherContent, DeniedReferenceTaken,
+	DeniedTransactionTaken, DeniedEffectChanged, DeniedShipped, DeniedAlreadyCanceled, DeniedNothingToRetry,
+	DeniedPaused, DeniedCannotAsk, DeniedNothingToResolve, DeniedNothingToApprove, DeniedShopDriving,
+	DeniedObserving, DeniedTakenOver, DeniedHistoryFull,
+}
+
+// An Error is a denial, with an English message that is fit to show to whoever asked.
+type Error struct {
+	Denial  Denial
+	Message string
+	// OrderID names the other order that has a reference or a transaction id.
+	OrderID string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Deny makes an [Error].
+func Deny(denial Denial, format string, args ...any) *Error {
+	return &Error{Denial: denial, Message: fmt.Sprintf(format, args...)}
+}
+
+// DenialOf returns the denial in err, or "" if err is nil or a failure of ours.
+func DenialOf(err error) Denial {
+	if denied, ok := errors.AsType[*Error](err); ok {
+		return denied.Denial
+	}
+	return ""
+}

@@ -1,0 +1,83 @@
+package reconcile
+
+// An EntryKind says which fields of an [Entry] are set.
+type EntryKind string
+
+// The kinds of entry.
+const (
+	// EntryCall: Step, Why, Request (or Event and Detail's endpoint), and once answered, Answer.
+	EntryCall EntryKind = "call"
+	// EntryStatus: Status, and Reason if it has one.
+	EntryStatus EntryKind = "status"
+	// EntryRaised: the order started to need a person, for Cause. Detail may have an error.
+	EntryRaised EntryKind = "raised"
+	// EntryReport: Request and Fact, from a provider's webhook.
+	EntryReport EntryKind = "report"
+	// EntryDeed: Deed, by a person or the shop.
+	EntryDeed EntryKind = "deed"
+)
+
+// A Why is the reason for a call.
+type Why string
+
+// The reasons for a call.
+const (
+	WhyNextStep Why = "next_step" // the order's ordinary course
+	WhyResend   Why = "resend"    // the same call had no definite answer
+	WhyAsk      Why = "ask"       // a lookup, to learn an unknown outcome
+	WhyOverdue  Why = "overdue"   // a result that was promised has not come
+	WhyUnproven Why = "unproven"  // a cancel, since the hold's transaction id cannot be learned
+	WhyReplace  Why = "replace"   // a new hold in place of one that ended
+	WhyUnwind   Why = "unwind"    // a cancel, since the order is canceled
+	WhyShipped  Why = "shipped"   // a lookup, to learn before unwinding whether goods have left
+	WhyWatch    Why = "watch"     // a cancel again, in case the request arrived late
+	WhyVerify   Why = "verify"    // a lookup of a hold that someone else made or moved
+	WhyCheck    Why = "check"     // a lookup that a person or a webhook asked for
+	WhyShop     Why = "shop"      // the shop made this call itself
+)
+
+// Whys lists every reason for a call.
+var Whys = []Why{
+	WhyNextStep, WhyResend, WhyAsk, WhyOverdue, WhyUnproven, WhyReplace, WhyUnwind, WhyShipped,
+	WhyWatch, WhyVerify, WhyCheck, WhyShop,
+}
+
+// An Entry is one thing that happened to an order, as data: it is put into words when shown.
+type Entry struct {
+	At   Instant   `json:"at"`
+	Kind EntryKind `json:"kind"`
+
+	// Request is the position in Order.Requests, from 1. Event is a notification's sequence.
+	Request  int    `json:"request,omitzero"`
+	Event    int    `json:"event,omitzero"`
+	Endpoint string `json:"endpoint,omitzero"`
+	Step     Step   `json:"step,omitzero"`
+	Why      Why    `json:"why,omitzero"`
+	// Send is the operation's send that this entry stands for, or the last of its repeats.
+	Send int `json:"send,omitzero"`
+
+	// AnsweredAt is zero while a call has no answer, and stays so if its sender died.
+	AnsweredAt Instant `json:"answered_at,omitzero"`
+	Outcome    Outcome `json:"outcome,omitzero"`
+	Refusal    Refusal `json:"refusal,omitzero"`
+	Hold       Hold    `json:"hold,omitzero"`
+	HTTPStatus int     `json:"http_status,omitzero"`
+	Detail     string  `json:"detail,omitzero"`
+	// Repeats counts later calls that ended the same way. AnsweredAt is then the last one's.
+	Repeats int `json:"repeats,omitzero"`
+
+	Status Status `json:"status,omitzero"`
+	Reason Reason `json:"reason,omitzero"`
+	Cause  Cause  `json:"cause,omitzero"`
+	Fact   Fact   `json:"fact,omitzero"`
+	Deed   *Deed  `json:"deed,omitzero"`
+	// Key is the wish's key or the webhook's event, by which a repeat is recognized.
+	Key string `json:"key,omitzero"`
+}
+
+// A Deed is a wish that was granted.
+type Deed struct {
+	Actor  Actor  `json:"actor"`
+	Effect Effect `json:"effect"`
+	Note   string `json:"note,omitzero"`
+}

@@ -1,0 +1,226 @@
+package reconcile
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// A Status is how far an order has come.
+type Status string
+
+// The statuses.
+const (
+	Pending   Status = "pending"
+	Accepted  Status = "accepted"
+	Paid      Status = "paid"
+	Completed Status = "completed"
+	Canceling Status = "canceling"
+	Canceled  Status = "canceled"
+)
+
+// Statuses lists every status, in the order of an order's life.
+var Statuses = []Status{Pending, Accepted, Paid, Completed, Canceling, Canceled}
+
+// Final reports whether s never changes again.
+func (s Status) Final() bool { return s == Completed || s == Canceled }
+
+// A Reason is why an order is canceled.
+type Reason string
+
+// The reasons.
+const (
+	ReasonDeclined      Reason = "declined"
+	ReasonOutOfStock    Reason = "out_of_stock"
+	ReasonRejected      Reason = "rejected"
+	ReasonTimedOut      Reason = "timed_out"
+	ReasonHoldLapsed    Reason = "hold_lapsed"
+	ReasonCaptureFailed Reason = "capture_failed"
+	ReasonRequested     Reason = "requested"
+)
+
+// Reasons lists every reason.
+var Reasons = []Reason{
+	ReasonDeclined, ReasonOutOfStock, ReasonRejected, ReasonTimedOut,
+	ReasonHoldLapsed, ReasonCaptureFailed, ReasonRequested,
+}
+
+// An Origin is who made an order's first calls.
+type Origin string
+
+// The origins. The empty one is an order placed through our own checkout.
+const (
+	// Tracked orders are driven by the shop, which tells us of each call.
+	Tracked Origin = "tracked"
+	// Imported orders come from the shop's database export.
+	Imported Origin = "imported"
+)
+
+// An Item is one line of goods.
+type Item struct {
+	ProductID string          `json:"product_id"`
+	Count     int64           `json:"count"`
+	Metadata  json.RawMessage `json:"metadata,omitzero"`
+}
+
+// A PaymentSource is how the buyer pays. It never appears in notifications, logs or exports.
+type PaymentSource struct {
+	Method    string          `json:"method,omitzero"`
+	Details   json.RawMessage `json:"details,omitzero"`
+	ReturnURL string          `json:"return_url,omitzero"`
+}
+
+// A Spec is the part of an order that never changes.
+type Spec struct {
+	ID        string `json:"-"`
+	UserID    string `json:"-"`
+	Reference string `json:"-"`
+	Money     Money  `json:"-"`
+
+	Items           []Item          `json:"items"`
+	Metadata        json.RawMessage `json:"metadata,omitzero"`
+	PaymentProvider string          `json:"payment_provider"`
+	StockProvider   string          `json:"stock_provider"`
+	// AdoptedID is the transaction id of an authorization that the buyer's browser made.
+	AdoptedID string `json:"adopted_id,omitzero"`
+	Origin    Origin `json:"origin,omitzero"`
+	// Fingerprint tells a repeat of this order from other content under its id.
+	Fingerprint string `json:"fingerprint"`
+}
+
+// Progress is the part of an order that the decision changes.
+type Progress struct {
+	Status Status `json:"-"`
+	Reason Reason `json:"-"`
+	// Stuck has a Cause while the order is not moving as it should.
+	Stuck Stuck `json:"stuck,omitzero"`
+	// DueAt is when the decision must look again, or Never.
+	DueAt Instant `json:"-"`
+	// Deadline is when a pending order is canceled, or a tracked one is taken over.
+	Deadline Instant `json:"deadline"`
+
+	Requests []Request `json:"requests"`
+	Events   []Event   `json:"events,omitzero"`
+	Returns  []Return  `json:"returns,omitzero"`
+	// Alarms are causes that no later answer clears by itself.
+	Alarms []Alarm `json:"alarms,omitzero"`
+	// Parked lists the routes that must open before the order's work can go on.
+	Parked []Route `json:"parked,omitzero"`
+
+	Source     PaymentSource   `json:"source,omitzero"`
+	NextAction json.RawMessage `json:"next_action,omitzero"`
+
+	// ReferenceFreed is set once another order may take the same Reference.
+	ReferenceFreed bool `json:"reference_freed,omitzero"`
+	// Troubled is set once the order has been stuck, and Handled once a person has acted on it.
+	// An order that ends troubled and not handled was repaired without anyone.
+	Troubled bool `json:"troubled,omitzero"`
+	Handled  bool `json:"handled,omitzero"`
+	// Crashes counts internal errors in a row, to space out the tries.
+	Crashes int `json:"crashes,omitzero"`
+	// RestoredAt is when the database was last restored while this order was open.
+	RestoredAt Instant `json:"restored_at,omitzero"`
+
+	// Takeover is the state of a tracked or imported order's repair.
+	Takeover Takeover `json:"takeover,omitzero"`
+}
+
+// A Takeover is how far we have stepped into an order that the shop was driving.
+type Takeover struct {
+	// Since is when the deadline was found to have passed.
+	Since Instant `json:"since,omitzero"`
+	// Proposed is the repair that waits for approval, or that would be made outside observe mode.
+	Proposed Effect `json:"proposed,omitzero"`
+	// Approved is the repair that a person or the mode allowed. From then on the shop is refused.
+	Approved Effect `json:"approved,omitzero"`
+}
+
+// A Return is a refund that someone made at the provider.
+type Return struct {
+	RefundID string  `json:"refund_id"`
+	Amount   int64   `json:"amount"`
+	At       Instant `json:"at"`
+	Failed   bool    `json:"failed,omitzero"`
+}
+
+// An Order is one purchase, with every request made for it and all that happened to it.
+type Order struct {
+	Spec
+	Progress
+	History []Entry
+	// Version counts saves, and fences each of them. It is 0 before the first.
+	Version   int64
+	CreatedAt Instant
+	UpdatedAt Instant
+}
+
+// PaymentLine is the line of the payment. Line n, from 1, is the nth item.
+const PaymentLine = 0
+
+// Lines returns the number of lines that need a hold, the payment included.
+func (o *Order) Lines() int {
+	if o.StockProvider == NoStock {
+		return 1
+	}
+	return 1 + len(o.Items)
+}
+
+// ProviderOf names the provider of a line.
+func (o *Order) ProviderOf(line int) string {
+	if line == PaymentLine {
+		return o.PaymentProvider
+	}
+	return o.StockProvider
+}
+
+// Current returns the request that stands for a line: one that was confirmed, or else the
+// latest. It is nil if the line has none.
+func (o *Order) Current(line int) *Request {
+	var latest *Request
+	for i := range o.Requests {
+		if r := &o.Requests[i]; r.Line == line {
+			if r.Hold == HoldConfirmed {
+				return r
+			}
+			latest = r
+		}
+	}
+	return latest
+}
+
+// Request finds a request by its id, or returns nil.
+func (o *Order) Request(id string) *Request {
+	if i := slices.IndexFunc(o.Requests, func(r Request) bool { return r.ID == id }); i >= 0 {
+		return &o.Requests[i]
+	}
+	return nil
+}
+
+// Shipped counts the items that are proven to have shipped.
+func (o *Order) Shipped() (lines int) {
+	for line := 1; line < o.Lines(); line++ {
+		if r := o.Current(line); r != nil && r.Hold == HoldConfirmed {
+			lines++
+		}
+	}
+	return lines
+}
+
+// Closed reports whether the order is final, and nothing more is planned or asked for it.
+func (o *Order) Closed() bool {
+	return o.Status.Final() && o.DueAt == Never && len(o.Parked) == 0 && o.Stuck.Cause == ""
+}
+
+// Clone returns a copy that can be changed without touching o.
+func (o *Order) Clone() *Order {
+	c := *o
+	c.Requests = slices.Clone(o.Requests)
+	c.Returns = slices.Clone(o.Returns)
+	c.Alarms = slices.Clone(o.Alarms)
+	c.Parked = slices.Clone(o.Parked)
+	c.History = append(make([]Entry, 0, len(o.History)+o.Lines()+1), o.History...)
+	c.Events = slices.Clone(o.Events)
+	for i := range c.Events {
+		c.Events[i].Deliveries = slices.Clone(c.Events[i].Deliveries)
+	}
+	return &c
+}

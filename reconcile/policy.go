@@ -1,0 +1,59 @@
+package reconcile
+
+import "time"
+
+// A Policy is the settings that the decision follows.
+type Policy struct {
+	// StaleAfter is the age at which an order whose holds are unproven is canceled.
+	StaleAfter time.Duration
+	// RetryMax is the longest pause between retries, probes and deliveries.
+	RetryMax time.Duration
+	// RaiseAfter is how long an order may be healing before it needs a person.
+	RaiseAfter time.Duration
+}
+
+// A Mode is how far we may go by ourselves with a tracked or imported order.
+type Mode string
+
+// The modes.
+const (
+	// Observe makes lookups only, and shows what would be done.
+	Observe Mode = "observe"
+	// Suggest queues each repair for a person to approve.
+	Suggest Mode = "suggest"
+	// Automatic repairs tracked orders without asking.
+	Automatic Mode = "automatic"
+)
+
+// Limits bound the calls to one destination, per process.
+type Limits struct {
+	// Timeout limits one call. Leases derive from it.
+	Timeout time.Duration
+	// Concurrency is the most calls in flight.
+	Concurrency int
+	// Rate is the most calls per second. Zero means no limit.
+	Rate float64
+}
+
+// A Profile is all that the decision knows of a provider.
+type Profile struct {
+	Traits
+	Limits
+	Mode Mode
+	// ApproveAbove lists, for Automatic, the amounts above which a person must approve. If it
+	// has any, an order in a currency that it lacks needs approval too.
+	ApproveAbove []Money
+}
+
+// A Holdback is why a route takes no calls for now.
+type Holdback string
+
+// The holdbacks. The empty one is an open route.
+const (
+	HeldDown        Holdback = "down"
+	HeldCredentials Holdback = "credentials"
+	HeldThrottled   Holdback = "throttled"
+	HeldPaused      Holdback = "paused"
+	// HeldBusy: this process has all the calls that the destination may get, or cannot reach it.
+	HeldBusy Holdback = "busy"
+)

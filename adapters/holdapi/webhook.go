@@ -1,0 +1,65 @@
+package holdapi
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"unstuck/adapters/notify"
+	"unstuck/reconcile"
+)
+
+var facts = map[string]reconcile.Fact{
+	"hold.held":           reconcile.FactHeld,
+	"hold.refused":        reconcile.FactPlaceFailed,
+	"hold.confirmed":      reconcile.FactConfirmed,
+	"hold.confirm_failed": reconcile.FactConfirmFailed,
+	"hold.canceled":       reconcile.FactCanceled,
+	"hold.cancel_failed":  reconcile.FactCancelFailed,
+	"hold.expired":        reconcile.FactExpired,
+	"hold.refunded":       reconcile.FactRefunded,
+	"hold.refund_failed":  reconcile.FactRefundFailed,
+	"hold.changed":        reconcile.FactChanged,
+}
+
+type event struct {
+	Type      string    `json:"type"`
+	Timestamp time.Time `json:"timestamp"`
+	Data      struct {
+		RequestID     string    `json:"request_id"`
+		TransactionID string    `json:"transaction_id"`
+		RefundID      string    `json:"refund_id"`
+		Amount        int64     `json:"amount"`
+		Currency      string    `json:"currency"`
+		ExpiresAt     time.Time `json:"expires_at"`
+	} `json:"data"`
+}
+
+// ReadWebhook verifies and reads one event.
+func (p *Provider) ReadWebhook(header func(name string) string, body []byte, now time.Time) ([]reconcile.Report, error) {
+	id, err := p.keys.Verify(header, body, now)
+	if err != nil {
+		return nil, err
+	}
+	return []reconcile.Report{readEvent(id, body, now)}, nil
+}
+
+func readEvent(id string, body []byte, now time.Time) reconcile.Report {
+	var e event
+	if json.Unmarshal(body, &e) != nil {
+		return reconcile.Report{
+			EventID: id, EventType: e.Type, At: reconcile.InstantOf(now),
+			Detail: "the body is not an event of the hold protocol",
+		}
+	}
+	report := reconcile.Report{
+		EventID: id, EventType: e.Type, At: cmp.Or(reconcile.InstantOf(e.Timestamp), reconcile.InstantOf(now)),
+		Fact: facts[e.Type], RequestID: e.Data.RequestID, TransactionID: e.Data.TransactionID,
+		RefundID: e.Data.RefundID, ExpiresAt: reconcile.InstantOf(e.Data.ExpiresAt),
+	}
+	if e.Data.Amount != 0 {
+		report.Money = reconcile.Money{Amount: e.Data.Amount, Currency: reconcile.Currency(strings.ToUpper(e.Data.Currency))}
+	}
+	return notify.Complete(report)
+}

@@ -1,0 +1,64 @@
+package console
+
+import (
+	"errors"
+	"mime"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/adapters/spreadsheet"
+	"unstuck/reconcile"
+	"unstuck/views"
+)
+
+// PageSize is the number of rows on one page of a list.
+const PageSize = 50
+
+// After returns the place in its list that a request asks for.
+func After(c echo.Context) reconcile.Cursor { return reconcile.Cursor(c.QueryParam("after")) }
+
+// Paging returns the addresses of the requested list's first page, and of the one at next.
+func Paging(c echo.Context, next reconcile.Cursor) views.Paging {
+	var paging views.Paging
+	address := c.Request().URL
+	query := address.Query()
+	if query.Has("after") {
+		query.Del("after")
+		paging.First = views.URL(address.EscapedPath(), query)
+	}
+	if next != "" {
+		query.Set("after", string(next))
+		paging.Next = views.URL(address.EscapedPath(), query)
+	}
+	return paging
+}
+
+// Export streams a whole list as a CSV file, holding one page of it at a time.
+func Export[Row any](c echo.Context, filename string, header []string,
+	read func(after reconcile.Cursor) (reconcile.Page[Row], error), cells func(Row) []string,
+) error {
+	page, err := read("")
+	if err != nil {
+		return err
+	}
+	headers := c.Response().Header()
+	headers.Set(echo.HeaderContentType, "text/csv; charset=utf-8")
+	headers.Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
+	headers.Set(echo.HeaderCacheControl, "no-store")
+	sheet, err := spreadsheet.New(c.Response(), header...)
+	for err == nil {
+		for _, row := range page.Rows {
+			err = errors.Join(err, sheet.Row(cells(row)...))
+		}
+		if err != nil || page.Next == "" {
+			break
+		}
+		page, err = read(page.Next)
+	}
+	if err == nil && sheet.Flush() == nil {
+		return nil
+	}
+	// Breaking the connection is the only way left to keep a part from passing for the whole.
+	panic(http.ErrAbortHandler)
+}

@@ -1,0 +1,159 @@
+// Package web is the HTTP server. Its subpackages add their routes to the groups of [guard.Routes].
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/web/guard"
+)
+
+const (
+	// DefaultClientTimeout is how long a client may take to send a request, or to read more of a reply.
+	DefaultClientTimeout = 20 * time.Second
+	// DefaultDrainTimeout is how long requests in flight get to finish at shutdown.
+	DefaultDrainTimeout = 25 * time.Second
+
+	// idleTimeout outlasts that of common proxies, which would otherwise reuse a closing connection.
+	idleTimeout    = 2 * time.Minute
+	readyTimeout   = 2 * time.Second
+	maxHeaderBytes = 64 << 10
+)
+
+// A Config is the settings of a [Server]. Every field is optional.
+type Config struct {
+	// PublicURL is the address in the browser, where that is not the one listened on.
+	PublicURL string
+	// TrustedProxies are the addresses or ranges whose X-Forwarded headers are believed.
+	TrustedProxies []string
+	// Ready answers /readyz: nil means that the server can take orders.
+	Ready         func(ctx context.Context) error
+	ClientTimeout time.Duration
+	DrainTimeout  time.Duration
+	Logger        *slog.Logger
+}
+
+// A Server serves its routes. It starts with /healthz and /readyz alone.
+type Server struct {
+	*guard.Routes
+	config Config
+}
+
+// New makes a server, or says which setting is wrong.
+func New(config Config, auth guard.Authenticator) (*Server, error) {
+	site, err := guard.NewSite(config.PublicURL, config.TrustedProxies)
+	if err != nil {
+		return nil, err
+	}
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.ClientTimeout = cmp.Or(config.ClientTimeout, DefaultClientTimeout)
+	config.DrainTimeout = cmp.Or(config.DrainTimeout, DefaultDrainTimeout)
+	s := &Server{Routes: guard.NewRoutes(site, auth, config.Logger), config: config}
+	s.Public().GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	s.Public().GET("/readyz", s.ready)
+	return s, nil
+}
+
+func (s *Server) ready(c echo.Context) error {
+	if s.config.Ready != nil {
+		ctx, cancel := context.WithTimeout(c.Request().Context(), readyTimeout)
+		defer cancel()
+		if err := s.config.Ready(ctx); err != nil {
+			s.config.Logger.Warn("not ready", "error", err)
+			return c.String(http.StatusServiceUnavailable, "not ready\n")
+		}
+	}
+	return c.String(http.StatusOK, "ready\n")
+}
+
+// Serve answers on listener until ctx ends. It then takes no more requests, and returns once
+// those in flight are answered. Their contexts do not end with ctx.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	var silent silentConnections
+	server := &http.Server{
+		Handler:           s.Routes,
+		ReadHeaderTimeout: s.config.ClientTimeout / 2,
+		ReadTimeout:       s.config.ClientTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ConnState:         silent.track,
+		ErrorLog:          slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
+	}
+	server.RegisterOnShutdown(silent.close)
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(impatientListener{listener, s.config.ClientTimeout}) }()
+	select {
+	case err := <-failed:
+		return errors.Join(fmt.Errorf("accept connections: %w", err), server.Close())
+	case <-ctx.Done():
+	}
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.config.DrainTimeout)
+	defer cancel()
+	if server.Shutdown(drain) != nil {
+		s.config.Logger.Warn("closed connections that outlasted the drain", "after", s.config.DrainTimeout)
+		return server.Close()
+	}
+	return nil
+}
+
+// silentConnections are those that have yet to send a request. Browsers open them ahead of need,
+// and a shutdown would wait five seconds for each.
+type silentConnections struct{ set sync.Map }
+
+func (s *silentConnections) track(conn net.Conn, state http.ConnState) {
+	if state == http.StateNew {
+		s.set.Store(conn, nil)
+	} else if state != http.StateIdle {
+		s.set.Delete(conn)
+	}
+}
+
+func (s *silentConnections) close() {
+	for conn := range s.set.Range {
+		_ = conn.(net.Conn).Close()
+	}
+}
+
+// An impatientListener limits each write, and not the whole reply: a long export goes through,
+// and a client that stops reading is dropped.
+type impatientListener struct {
+	net.Listener
+	patience time.Duration
+}
+
+func (l impatientListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return &impatientConn{conn, l.patience}, nil
+}
+
+type impatientConn struct {
+	net.Conn
+	patience time.Duration
+}
+
+func (c *impatientConn) Write(data []byte) (int, error) {
+	if err := c.SetWriteDeadline(time.Now().Add(c.patience)); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(data)
+}
+
+// CloseWrite lets net/http deliver a refusal to a client that is still sending.
+func (c *impatientConn) CloseWrite() error {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		return tcp.CloseWrite()
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package adyen
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"unstuck/adapters/httpcall"
+	"unstuck/reconcile"
+)
+
+// stillRunning is the error code for a key whose first request has not finished.
+const stillRunning = "704"
+
+type amount struct {
+	Currency string `json:"currency"`
+	Value    int64  `json:"value"`
+}
+
+func amountOf(money reconcile.Money) (*amount, error) {
+	value, err := digits.ToProvider(money)
+	return &amount{Currency: string(money.Currency), Value: value}, err
+}
+
+// A result has the fields that we read, of every kind of reply.
+type result struct {
+	PSPReference  string          `json:"pspReference"`
+	ResultCode    string          `json:"resultCode"`
+	RefusalReason string          `json:"refusalReason"`
+	Amount        *amount         `json:"amount"`
+	Action        json.RawMessage `json:"action"`
+	// Status is "received" in a receipt, and a number in an error.
+	Status    json.RawMessage `json:"status"`
+	ErrorCode string          `json:"errorCode"`
+	ErrorType string          `json:"errorType"`
+}
+
+// post sends body, and has read answer a reply that is whole and successful.
+func post[Body payment | modification](ctx context.Context, p *Provider, call reconcile.Call, path string, body Body, read func(result) reconcile.Answer) reconcile.Answer {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return invalid("payment_details is not JSON")
+	}
+	// One call can lead to different paths as more becomes known, and keys are shared by all of
+	// a company's merchant accounts. The hash also fits Adyen's 64 characters.
+	key := sha256.Sum256([]byte(p.config.MerchantAccount + "\n" + path + "\n" + call.Key))
+	header := httpcall.JSONHeader()
+	header.Set("X-API-Key", p.config.APIKey.Reveal())
+	header.Set("Idempotency-Key", hex.EncodeToString(key[:]))
+	reply := p.client.Do(ctx, httpcall.Request{Method: http.MethodPost, URL: p.base.JoinPath(path), Header: header, Body: encoded})
+	if answer, failed := reply.Failure(); failed {
+		return answer
+	}
+	var r result
+	if json.Unmarshal(reply.Body, &r) != nil {
+		return reply.Unknown("the reply is not Adyen's JSON")
+	}
+	if reply.Status != http.StatusOK && reply.Status != http.StatusCreated {
+		return failure(reply, r)
+	}
+	answer := read(r)
+	answer.HTTPStatus = reply.Status
+	return answer
+}
+
+// failure leaves out Adyen's message, which can quote the request.
+func failure(reply httpcall.Reply, r result) reconcile.Answer {
+	answer := reply.Unknown(strings.TrimSpace(httpcall.Code(r.ErrorType) + " " + httpcall.Code(r.ErrorCode)))
+	judged := reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnprocessableEntity
+	if judged && r.ErrorCode != "" && r.ErrorCode != stillRunning && reply.Header.Get("Transient-Error") != "true" {
+		answer.Outcome, answer.Refusal = reconcile.Refused, reconcile.Invalid
+	}
+	return answer
+}
+
+func invalid(detail string) reconcile.Answer {
+	return reconcile.Answer{Outcome: reconcile.Refused, Refusal: reconcile.Invalid, Detail: detail}
+}
+
+func unknown(detail string) reconcile.Answer {
+	return reconcile.Answer{Outcome: reconcile.Unknown, Detail: detail}
+}

@@ -1,0 +1,111 @@
+package console
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"unstuck/reconcile"
+)
+
+// ParseFilter reads the query string of Stuck or Orders, as [views.FilterQuery] writes it. What
+// it does not understand is [reconcile.DeniedInvalid], since ignoring it would select more
+// orders than were meant.
+func ParseFilter(query string) (reconcile.Filter, error) {
+	values, err := url.ParseQuery(strings.TrimPrefix(query, "?"))
+	if err != nil {
+		return reconcile.Filter{}, reconcile.Deny(reconcile.DeniedInvalid, "the filter is not a query string: %v", err)
+	}
+	return readFilter(values, time.UTC)
+}
+
+// readFilter takes times without an offset to be in zone.
+func readFilter(values url.Values, zone *time.Location) (reconcile.Filter, error) {
+	q := &filterQuery{unread: maps.Clone(values)}
+	f := reconcile.Filter{
+		Attention:   oneOf(q, "attention", reconcile.AnyStuck, reconcile.OnlyPerson, reconcile.OnlyHealing),
+		Cause:       oneOf(q, "cause", reconcile.Causes...),
+		Step:        oneOf(q, "step", reconcile.Steps...),
+		Status:      oneOf(q, "status", reconcile.Statuses...),
+		Exposure:    oneOf(q, "exposure", reconcile.ExposureNone, reconcile.ExposureHeld, reconcile.ExposureCharged),
+		Provider:    q.text("provider"),
+		UserID:      q.text("user_id"),
+		Currency:    reconcile.Currency(strings.ToUpper(q.text("currency"))),
+		OlderThan:   q.age("older_than"),
+		From:        q.moment("from", zone),
+		To:          q.moment("to", zone),
+		Repaired:    q.flag("repaired"),
+		Undelivered: q.flag("undelivered"),
+	}
+	q.text("after") // a place in the list selects nothing
+	for name := range q.unread {
+		q.refuse(name, "left out: there is no such filter")
+	}
+	return f, q.err
+}
+
+// A filterQuery hands out each value once, and keeps the first fault.
+type filterQuery struct {
+	unread url.Values
+	err    error
+}
+
+func (q *filterQuery) refuse(name, wanted string) {
+	q.err = cmp.Or[error](q.err, reconcile.Deny(reconcile.DeniedInvalid, "%q must be %s", name, wanted))
+}
+
+func (q *filterQuery) text(name string) string {
+	value := strings.TrimSpace(q.unread.Get(name))
+	if len(q.unread[name]) > 1 || !utf8.ValidString(value) || strings.ContainsRune(value, 0) {
+		q.refuse(name, "given once, as text")
+	}
+	q.unread.Del(name)
+	return value
+}
+
+func oneOf[Value ~string](q *filterQuery, name string, known ...Value) Value {
+	value := Value(strings.ToLower(q.text(name)))
+	if value != "" && !slices.Contains(known, value) {
+		names := make([]string, len(known))
+		for i, v := range known {
+			names[i] = string(v)
+		}
+		q.refuse(name, "one of "+strings.Join(names, ", "))
+	}
+	return value
+}
+
+func (q *filterQuery) flag(name string) bool {
+	set, err := strconv.ParseBool(cmp.Or(q.text(name), "0"))
+	if err != nil {
+		q.refuse(name, "1 or 0")
+	}
+	return set
+}
+
+func (q *filterQuery) age(name string) time.Duration {
+	age, err := time.ParseDuration(cmp.Or(q.text(name), "0"))
+	if err != nil || age < 0 {
+		q.refuse(name, "an age such as 15m or 24h")
+	}
+	return age
+}
+
+func (q *filterQuery) moment(name string, zone *time.Location) reconcile.Instant {
+	value := q.text(name)
+	if value == "" {
+		return 0
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04", time.DateOnly} {
+		if at, err := time.ParseInLocation(layout, value, zone); err == nil {
+			return reconcile.InstantOf(at)
+		}
+	}
+	q.refuse(name, "a time such as 2027-01-31 or 2027-01-31T09:00:00Z")
+	return 0
+}

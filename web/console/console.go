@@ -1,8 +1,8 @@
 // Package console serves the operators' pages, and gives other packages the frame for theirs.
 //
 // A page's handler reads its data, and calls [Console.Render] with a [views.Page]. It translates
-// with [Context], tells how a form went with [Redirect], and returns its errors: [Console.Fail]
-// turns them into pages.
+// with [Context], tells how a form went with [Redirect], and returns its errors: the guard has
+// them shown as pages.
 package console
 
 import (
@@ -18,12 +18,11 @@ import (
 	"unstuck/reconcile"
 	"unstuck/static"
 	"unstuck/views"
+	"unstuck/web/guard"
 )
 
 // Config is what a [Console] is made of.
 type Config struct {
-	// Actor returns who is signed in.
-	Actor func(echo.Context) (reconcile.Actor, bool)
 	// SweepEvery is the period of the sweep, by which data is judged stale.
 	SweepEvery time.Duration
 	// Banner, if set, is shown above every page. Give its element the class "banner".
@@ -43,22 +42,21 @@ func New(config Config) *Console {
 	return &Console{config}
 }
 
-// A Router is a group of routes.
-type Router interface {
-	GET(path string, h echo.HandlerFunc, m ...echo.MiddlewareFunc) *echo.Route
-	POST(path string, h echo.HandlerFunc, m ...echo.MiddlewareFunc) *echo.Route
-}
-
-// MountPublic adds the routes that the sign-in page needs too: static files and preferences.
-func (con *Console) MountPublic(public Router) {
-	public.GET(static.Prefix+"*", echo.WrapHandler(http.HandlerFunc(static.Serve)))
-	public.POST("/preferences", savePreferences)
+// MountFrame adds what any page needs: static files, preferences, the frame's live figures and
+// the error pages.
+func (con *Console) MountFrame(routes *guard.Routes) {
+	routes.SetErrorPage(con.showProblem)
+	routes.Public().GET(static.Prefix+"*", echo.WrapHandler(http.HandlerFunc(static.Serve)))
+	routes.Public().POST("/preferences", savePreferences)
+	routes.Console(reconcile.Viewer).GET("/vitals", func(c echo.Context) error {
+		return con.Render(c, http.StatusOK, views.Page{Body: templ.NopComponent})
+	})
 }
 
 // Render sends a page in the frame, or bare to someone who is not signed in.
 func (con *Console) Render(c echo.Context, status int, page views.Page) error {
-	actor, signedIn := con.config.Actor(c)
-	if !signedIn {
+	actor := guard.Actor(c)
+	if actor.Name == "" {
 		return con.RenderBare(c, status, page)
 	}
 	frame := con.frame(c)
@@ -83,7 +81,6 @@ func send(c echo.Context, status int, page templ.Component) error {
 	if err := page.Render(Context(c), &html); err != nil {
 		return err
 	}
-	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
 	return c.HTMLBlob(status, html.Bytes())
 }
 
@@ -92,5 +89,5 @@ func here(c echo.Context) string {
 	if c.Request().Method != http.MethodGet {
 		return "/"
 	}
-	return LocalPath(c.Request().URL.RequestURI(), "/")
+	return guard.LocalPath(c.Request().URL.RequestURI())
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"errors"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
@@ -9,53 +8,20 @@ import (
 	"unstuck/reconcile"
 	"unstuck/views"
 	"unstuck/views/i18n"
+	"unstuck/web/guard"
 )
 
-// StatusOf returns the HTTP status for a denial, an error of echo's, or a failure of ours.
-func StatusOf(err error) int {
-	if refused, ok := errors.AsType[*echo.HTTPError](err); ok {
-		return refused.Code
-	}
-	switch reconcile.DenialOf(err) {
-	case "":
-		return http.StatusInternalServerError
-	case reconcile.DeniedInvalid:
-		return http.StatusBadRequest
-	case reconcile.DeniedNotFound:
-		return http.StatusNotFound
-	case reconcile.DeniedRole:
-		return http.StatusForbidden
-	case reconcile.DeniedOverloaded:
-		return http.StatusServiceUnavailable
-	default:
-		return http.StatusConflict
-	}
-}
-
-// Fail is an [echo.HTTPErrorHandler] that answers with an error page. It logs a failure of ours,
-// and shows nothing of it.
-func (con *Console) Fail(err error, c echo.Context) {
-	status := StatusOf(err)
-	if status == http.StatusInternalServerError && c.Request().Context().Err() == nil {
-		con.config.Log.Error("a console page failed", "route", c.Path(), "error", err)
-	}
-	if c.Response().Committed {
-		return
-	}
+func (con *Console) showProblem(c echo.Context, problem guard.Problem) error {
 	ctx := Context(c)
-	title, help := problemKeys(status)
+	title, help := problemKeys(problem.Status)
 	title, help = i18n.T(ctx, title), i18n.T(ctx, help)
-	if denied, ok := errors.AsType[*reconcile.Error](err); ok {
-		switch status {
-		case http.StatusBadRequest:
-			help = denied.Message
-		case http.StatusConflict:
-			help = i18n.Word(ctx, denied.Denial)
-		}
+	switch {
+	case problem.Code == reconcile.DeniedInvalid, problem.Status == http.StatusRequestEntityTooLarge:
+		help = problem.Detail // only this names the field and the fix
+	case problem.Code != "" && problem.Status == http.StatusConflict:
+		help = i18n.Word(ctx, problem.Code)
 	}
-	if err := con.Render(c, status, views.Page{Title: title, Body: views.Problem(title, help)}); err != nil {
-		con.config.Log.Debug("an error page was not sent", "route", c.Path(), "error", err)
-	}
+	return con.Render(c, problem.Status, views.Page{Title: title, Body: views.Problem(title, help)})
 }
 
 func problemKeys(status int) (title, help string) {

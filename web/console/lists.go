@@ -1,9 +1,7 @@
 package console
 
 import (
-	"errors"
 	"mime"
-	"net/http"
 
 	"github.com/labstack/echo/v4"
 
@@ -45,20 +43,16 @@ func Export[Row any](c echo.Context, filename string, header []string,
 	headers := c.Response().Header()
 	headers.Set(echo.HeaderContentType, "text/csv; charset=utf-8")
 	headers.Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
-	headers.Set(echo.HeaderCacheControl, "no-store")
 	sheet, err := spreadsheet.New(c.Response(), header...)
-	for err == nil {
+	for ; err == nil; page, err = read(page.Next) {
 		for _, row := range page.Rows {
-			err = errors.Join(err, sheet.Row(cells(row)...))
+			if err := sheet.Row(cells(row)...); err != nil {
+				return err
+			}
 		}
-		if err != nil || page.Next == "" {
-			break
+		if page.Next == "" {
+			return sheet.Flush()
 		}
-		page, err = read(page.Next)
 	}
-	if err == nil && sheet.Flush() == nil {
-		return nil
-	}
-	// Breaking the connection is the only way left to keep a part from passing for the whole.
-	panic(http.ErrAbortHandler)
+	return err
 }

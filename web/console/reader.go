@@ -11,6 +11,7 @@ import (
 
 	"unstuck/views"
 	"unstuck/views/i18n"
+	"unstuck/web/guard"
 )
 
 const (
@@ -47,7 +48,7 @@ func loadZone(name string) (*time.Location, bool) {
 }
 
 func savePreferences(c echo.Context) error {
-	back := LocalPath(c.FormValue("back"), "/")
+	back := guard.LocalPath(c.FormValue("back"))
 	if language := c.FormValue("language"); language != "" {
 		setCookie(c, languageCookie, string(i18n.Match(language)), preferenceLifetime)
 		return c.Redirect(http.StatusSeeOther, back)
@@ -58,16 +59,6 @@ func savePreferences(c echo.Context) error {
 	}
 	setCookie(c, zoneCookie, name, preferenceLifetime)
 	return c.Redirect(http.StatusSeeOther, back)
-}
-
-// LocalPath returns address if it stays on this site, and otherwise fallback.
-func LocalPath(address, fallback string) string {
-	_, err := url.Parse(address)
-	path, _, _ := strings.Cut(address, "?")
-	if err != nil || !strings.HasPrefix(path, "/") || strings.Contains(path, "//") || strings.Contains(path, `\`) {
-		return fallback
-	}
-	return address
 }
 
 // Redirect answers a form: it leads to a page, which tells once how the form went.

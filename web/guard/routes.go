@@ -65,6 +65,7 @@ type Routes struct {
 func NewRoutes(site *Site, auth Authenticator, log *slog.Logger) *Routes {
 	r := &Routes{echo: echo.New(), site: site, auth: auth, log: log}
 	r.echo.IPExtractor = site.clientAddress
+	r.echo.SchemeExtractor = site.scheme
 	r.echo.HTTPErrorHandler = r.answerError
 	r.echo.Use(recoverPanic)
 	return r

@@ -57,14 +57,17 @@ func NewSite(publicURL string, trustedProxies []string) (*Site, error) {
 
 // URL returns the address of a path as the browser sees it.
 func (s *Site) URL(c echo.Context, path string) string {
-	switch {
-	case s.origin != "":
+	if s.origin != "" {
 		return s.origin + path
-	case s.secure(c.Request()):
-		return "https://" + c.Request().Host + path
-	default:
-		return "http://" + c.Request().Host + path
 	}
+	return s.scheme(c.Request()) + "://" + c.Request().Host + path
+}
+
+func (s *Site) scheme(request *http.Request) string {
+	if s.secure(request) {
+		return "https"
+	}
+	return "http"
 }
 
 func (s *Site) trusts(address netip.Addr) bool {

@@ -45,6 +45,7 @@ type Delivery struct {
 type Subscription struct {
 	Endpoint string      `json:"endpoint"`
 	Types    []EventType `json:"types"` // none means all
+	Limits   Limits      `json:"limits"`
 }
 
 // Wants reports whether the endpoint subscribes to t.

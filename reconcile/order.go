@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 )
@@ -119,6 +120,8 @@ type Progress struct {
 	Crashes int `json:"crashes,omitzero"`
 	// RestoredAt is when the database was last restored while this order was open.
 	RestoredAt Instant `json:"restored_at,omitzero"`
+	// Suspecting is set until every hold that the lost period may have placed has been looked for.
+	Suspecting bool `json:"suspecting,omitzero"`
 
 	// Takeover is the state of a tracked or imported order's repair.
 	Takeover Takeover `json:"takeover,omitzero"`
@@ -132,6 +135,9 @@ type Takeover struct {
 	Proposed Effect `json:"proposed,omitzero"`
 	// Approved is the repair that a person or the mode allowed. From then on the shop is refused.
 	Approved Effect `json:"approved,omitzero"`
+	// Shipped and Unshipped are an import's word on goods for which it has no stock request.
+	Shipped   bool `json:"shipped,omitzero"`
+	Unshipped bool `json:"unshipped,omitzero"`
 }
 
 // A Return is a refund that someone made at the provider.
@@ -172,19 +178,23 @@ func (o *Order) ProviderOf(line int) string {
 	return o.StockProvider
 }
 
-// Current returns the request that stands for a line: one that was confirmed, or else the
-// latest. It is nil if the line has none.
+// Current returns the request that stands for a line: one that was confirmed, or is being, or
+// else the latest. It is nil if the line has none.
 func (o *Order) Current(line int) *Request {
-	var latest *Request
+	var latest, confirming *Request
 	for i := range o.Requests {
-		if r := &o.Requests[i]; r.Line == line {
-			if r.Hold == HoldConfirmed {
-				return r
-			}
-			latest = r
+		r := &o.Requests[i]
+		if r.Line != line {
+			continue
+		}
+		if r.Hold == HoldConfirmed && !r.GivenUp {
+			return r
+		}
+		if latest = r; r.Confirm.Sends > 0 && !r.GivenUp && !r.Hold.Ended() {
+			confirming = r
 		}
 	}
-	return latest
+	return cmp.Or(confirming, latest)
 }
 
 // Request finds a request by its id, or returns nil.

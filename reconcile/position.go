@@ -30,8 +30,10 @@ func (r *Request) Position() Position {
 	switch {
 	case r == nil:
 		return PositionNone
-	case r.Hold == HoldRefused:
+	case r.Hold == HoldRefused, r.CaptureFailed && !r.Hold.Ended():
 		return PositionRefused
+	case r.Hold.Ended() && !r.Arrived && !r.Adopted && !r.Place.MayHaveActed():
+		return PositionNone
 	case r.Hold.Ended() && r.Captured:
 		return PositionRefunded
 	case r.Hold.Ended(), r.Absent && !r.MayBeConfirmed():

@@ -32,6 +32,8 @@ type Request struct {
 	Unsure bool `json:"unsure,omitzero"`
 	// Ask is set while a lookup is wanted, whatever else is planned.
 	Ask bool `json:"ask,omitzero"`
+	// StaleLookups counts the lookups that began before Ask or Unsure was set, and so answer neither.
+	StaleLookups int `json:"stale_lookups,omitzero"`
 	// Captured is set while a capture stands on the provider's books, refunded or not.
 	Captured bool `json:"captured,omitzero"`
 	// CaptureFailed is set while the provider's last word is that the capture failed.
@@ -40,6 +42,8 @@ type Request struct {
 	CaptureFactAt Instant `json:"capture_fact_at,omitzero"`
 	// RefundFailed is set while the provider's last word is that our refund failed.
 	RefundFailed bool `json:"refund_failed,omitzero"`
+	// FailedRefunds lists the provider's ids of refunds that failed, so that each is heeded once.
+	FailedRefunds []string `json:"failed_refunds,omitzero"`
 	// Manual is set if a person supplied its outcome.
 	Manual bool `json:"manual,omitzero"`
 	// Seen is the provider's own answer at the latest lookup.
@@ -64,6 +68,8 @@ type Operation struct {
 	Cleared int `json:"cleared,omitzero"`
 	// Try counts the idempotency keys used up by definite answers.
 	Try int `json:"try,omitzero"`
+	// Lookups is how many lookups the request had had at the latest send.
+	Lookups int `json:"lookups,omitzero"`
 	// Since is when the first send that is still in doubt was recorded.
 	Since Instant `json:"since,omitzero"`
 	// SendBy is the last moment at which the latest send could go out. Until then, nobody else

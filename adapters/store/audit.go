@@ -17,8 +17,12 @@ func (s *Store) Audit(ctx context.Context, e reconcile.AuditEntry) error {
 }
 
 func auditOn(ctx context.Context, db sqlx.ExtContext, e reconcile.AuditEntry) error {
-	_, err := execOn(ctx, db, insertAudit, e.At, e.Actor.Name, e.Actor.Role, e.Actor.Via, e.Action, e.Target, e.Effect, e.Note, e.Denial)
+	_, err := execOn(ctx, db, insertAudit, auditValues(&e)...)
 	return err
+}
+
+func auditValues(e *reconcile.AuditEntry) []any {
+	return []any{e.At, e.Actor.Name, e.Actor.Role, e.Actor.Via, e.Action, e.Target, e.Effect, e.Note, e.Denial}
 }
 
 type auditRow struct {

@@ -30,6 +30,8 @@ const (
 const (
 	sqliteReaders       = 4
 	postgresConnections = 12
+	// postgresCommitters lets one batch be worked on while another waits for the disk.
+	postgresCommitters = 2
 	// sqliteBusyWait is how long a write waits for another process that holds the file.
 	sqliteBusyWait = 30 * time.Second
 )
@@ -40,6 +42,7 @@ type Store struct {
 	// SQLite has one writing connection and a few that only read. On PostgreSQL both are one pool.
 	reader, writer *sqlx.DB
 	installation   string
+	committer      *committer
 }
 
 // IsPostgres reports whether database is a PostgreSQL URL, and not the path of an SQLite file.
@@ -67,7 +70,18 @@ func (s *Store) prepare(ctx context.Context) error {
 	if err := s.migrate(ctx); err != nil {
 		return err
 	}
-	return s.get(ctx, &s.installation, `SELECT value FROM facts WHERE name = 'installation'`)
+	if err := s.get(ctx, &s.installation, `SELECT value FROM facts WHERE name = 'installation'`); err != nil {
+		return err
+	}
+	if s.engine == enginePostgres {
+		s.committer = startCommitter(postgresWriter{s.writer}, postgresCommitters)
+		return nil
+	}
+	writer, err := newSQLiteWriter(s.writer)
+	if err == nil {
+		s.committer = startCommitter(writer, 1)
+	}
+	return err
 }
 
 func connectSQLite(path string) (*Store, error) {
@@ -117,7 +131,12 @@ func connectPostgres(address string) (*Store, error) {
 }
 
 // Close closes the database.
-func (s *Store) Close() error { return errors.Join(s.reader.Close(), s.writer.Close()) }
+func (s *Store) Close() error {
+	if s.committer != nil {
+		s.committer.stop()
+	}
+	return errors.Join(s.reader.Close(), s.writer.Close())
+}
 
 // Installation returns the random id that this database got when it was created.
 func (s *Store) Installation() string { return s.installation }

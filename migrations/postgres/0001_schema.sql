@@ -54,10 +54,10 @@ CREATE TABLE parked_orders (
     destination text COLLATE "C" NOT NULL,
     op          text COLLATE "C" NOT NULL,
     failures    bigint NOT NULL,
-    since       bigint NOT NULL,
+    free_at     bigint NOT NULL, -- when it was parked, or when a claim on it ends
     PRIMARY KEY (order_id, destination, op)
 );
-CREATE INDEX parked_orders_by_route ON parked_orders (destination, op, failures, since);
+CREATE INDEX parked_orders_by_route ON parked_orders (destination, op, failures, free_at);
 
 CREATE TABLE stuck_orders (
     order_id     text COLLATE "C" PRIMARY KEY,

@@ -52,10 +52,10 @@ CREATE TABLE parked_orders (
     destination TEXT NOT NULL,
     op          TEXT NOT NULL,
     failures    INTEGER NOT NULL,
-    since       INTEGER NOT NULL,
+    free_at     INTEGER NOT NULL, -- when it was parked, or when a claim on it ends
     PRIMARY KEY (order_id, destination, op)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX parked_orders_by_route ON parked_orders (destination, op, failures, since);
+CREATE INDEX parked_orders_by_route ON parked_orders (destination, op, failures, free_at);
 
 CREATE TABLE stuck_orders (
     order_id     TEXT PRIMARY KEY,

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+
+	"unstuck/reconcile"
+)
+
+// skipLocked lets replicas claim side by side. SQLite has one writer, and needs nothing.
+func (s *Store) skipLocked() string { return s.pick(``, ` FOR UPDATE SKIP LOCKED`) }
+
+// among writes "is one of the rows of this subquery", so that PostgreSQL runs it once, first.
+func (s *Store) among(subquery string) string {
+	return s.pick(`IN (`+subquery+`)`, `= ANY (ARRAY(`+subquery+s.skipLocked()+`))`)
+}
+
+// ClaimDue claims orders that were due at or before dueBy, longest due first.
+func (s *Store) ClaimDue(ctx context.Context, dueBy, until reconcile.Instant, limit int) (reconcile.Claim, error) {
+	// Looking first spares SQLite's writer when there is nothing to do.
+	var due bool
+	if err := s.get(ctx, &due, `SELECT coalesce(min(due_at) <= ?, false) FROM orders WHERE due_at IS NOT NULL`, dueBy); err != nil || !due {
+		return reconcile.Claim{}, err
+	}
+	var rows []orderRow
+	query := `UPDATE orders SET due_at = ? WHERE id ` + s.among(`SELECT id FROM orders WHERE due_at <= ? ORDER BY due_at LIMIT ?`) +
+		` RETURNING ` + strings.ReplaceAll(orderColumns, "o.", "")
+	err := s.writer.SelectContext(ctx, &rows, s.writer.Rebind(query), until, dueBy, limit)
+	return decodeAll(rows), err
+}
+
+// ClaimParked claims the orders parked on a route that have failed least.
+func (s *Store) ClaimParked(ctx context.Context, route reconcile.Route, now, until reconcile.Instant, limit int) (reconcile.Claim, error) {
+	var ids []string
+	query := `UPDATE parked_orders SET free_at = ? WHERE ` + s.pick(`+`, ``) + `destination = ? AND op || '' = ? AND order_id ` +
+		s.among(`SELECT order_id FROM parked_orders WHERE destination = ? AND op = ? AND free_at <= ? ORDER BY failures, free_at LIMIT ?`) +
+		` RETURNING order_id`
+	err := s.writer.SelectContext(ctx, &ids, s.writer.Rebind(query), until, route.Destination, route.Op, route.Destination, route.Op, now, limit)
+	if err != nil {
+		return reconcile.Claim{}, err
+	}
+	rows, err := s.rowsByID(ctx, ids)
+	return decodeAll(rows), err
+}
+
+// ParkedRoutes lists the routes that have parked orders. It steps from one to the next in the
+// index, and reads no more rows than there are routes.
+func (s *Store) ParkedRoutes(ctx context.Context) ([]reconcile.Route, error) {
+	var routes []reconcile.Route
+	for route := (reconcile.Route{}); ; routes = append(routes, route) {
+		err := s.get(ctx, &route, `SELECT destination, op FROM parked_orders WHERE (destination, op) > (?, ?)
+			ORDER BY destination, op LIMIT 1`, route.Destination, route.Op)
+		if errors.Is(err, sql.ErrNoRows) {
+			return routes, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// EachWaiting visits the orders that are parked or due by then, and claims none. It reads their
+// ids first, so that visit may change them.
+func (s *Store) EachWaiting(ctx context.Context, dueBy reconcile.Instant, visit func(*reconcile.Order) error) error {
+	var ids []string
+	if err := s.list(ctx, &ids, `SELECT id FROM orders WHERE due_at <= ? UNION SELECT order_id FROM parked_orders`, dueBy); err != nil {
+		return err
+	}
+	var unreadable []error
+	for len(ids) > 0 {
+		page := ids[:min(len(ids), reconcile.MaxPage)]
+		rows, err := s.rowsByID(ctx, page)
+		if err != nil {
+			return err
+		}
+		claim := decodeAll(rows)
+		for _, o := range claim.Orders {
+			if err := visit(o); err != nil {
+				return err
+			}
+		}
+		ids, unreadable = ids[len(page):], append(unreadable, claim.Unreadable...)
+	}
+	return errors.Join(unreadable...)
+}
+
+// CountWaiting counts the orders that a sweep would take up now.
+func (s *Store) CountWaiting(ctx context.Context, now reconcile.Instant) (count int64, err error) {
+	err = s.get(ctx, &count, `SELECT count(*) FROM (SELECT id FROM orders WHERE due_at <= ? UNION SELECT order_id FROM parked_orders) waiting`, now)
+	return count, err
+}

@@ -1,0 +1,90 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+
+	"unstuck/reconcile"
+)
+
+// orderColumns are what an order is read from, of a table called o.
+const orderColumns = `o.id, o.version, o.user_id, o.reference, o.currency, o.amount, o.status, o.reason,
+	o.created_at, o.updated_at, o.due_at, o.spec, o.progress, o.history`
+
+// An orderRow is an order as its row holds it.
+type orderRow struct {
+	ID        string
+	Version   int64
+	UserID    string `db:"user_id"`
+	Reference sql.NullString
+	Currency  string
+	Amount    int64
+	Status    string
+	Reason    sql.NullString
+	CreatedAt int64         `db:"created_at"`
+	UpdatedAt int64         `db:"updated_at"`
+	DueAt     sql.NullInt64 `db:"due_at"`
+	Spec      []byte
+	Progress  []byte
+	History   []byte
+}
+
+func (row *orderRow) decode() (*reconcile.Order, error) {
+	o := &reconcile.Order{Version: row.Version, CreatedAt: reconcile.Instant(row.CreatedAt), UpdatedAt: reconcile.Instant(row.UpdatedAt)}
+	err := json.Unmarshal(row.Spec, &o.Spec)
+	if err == nil {
+		err = json.Unmarshal(row.Progress, &o.Progress)
+	}
+	if err == nil {
+		err = json.Unmarshal(row.History, &o.History)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("decode order %s: %w", row.ID, err)
+	}
+	o.ID, o.UserID, o.Reference = row.ID, row.UserID, row.Reference.String
+	o.Money = reconcile.Money{Amount: row.Amount, Currency: reconcile.Currency(row.Currency)}
+	o.Status, o.Reason, o.DueAt = reconcile.Status(row.Status), reconcile.Reason(row.Reason.String), reconcile.Never
+	if row.DueAt.Valid {
+		o.DueAt = reconcile.Instant(row.DueAt.Int64)
+	}
+	return o, nil
+}
+
+// decodeAll keeps the rows that it can read, so that one bad order hides no other.
+func decodeAll(rows []orderRow) (claim reconcile.Claim) {
+	claim.Orders = make([]*reconcile.Order, 0, len(rows))
+	for i := range rows {
+		if o, err := rows[i].decode(); err != nil {
+			claim.Unreadable = append(claim.Unreadable, err)
+		} else {
+			claim.Orders = append(claim.Orders, o)
+		}
+	}
+	return claim
+}
+
+// indexedState is the part of an order's row that changes and that some index has. A save that
+// leaves it alone writes to no index.
+type indexedState struct {
+	reason                                reconcile.Reason
+	dueAt                                 reconcile.Instant // zero once the order is closed
+	referenceFreed, undelivered, repaired bool
+}
+
+func indexedStateOf(o *reconcile.Order) indexedState {
+	state := indexedState{o.Reason, o.DueAt, o.ReferenceFreed, o.Undelivered(), o.Repaired()}
+	if o.Closed() {
+		state.dueAt = 0
+	}
+	return state
+}
+
+// keyHash is what order_keys has for a request id or a transaction id. Whoever reads it checks
+// the order for the id itself.
+func keyHash(id string) int64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(reconcile.IndexKey(id)))
+	return int64(hash.Sum64())
+}

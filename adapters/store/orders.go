@@ -1,0 +1,111 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"unstuck/reconcile"
+)
+
+// maxMatches bounds the orders that one id, reference or buyer is searched for.
+const maxMatches = 100
+
+// Order reads one order, or fails with [reconcile.DeniedNotFound].
+func (s *Store) Order(ctx context.Context, id string) (*reconcile.Order, error) {
+	var row orderRow
+	err := sql.ErrNoRows
+	if storable(id) {
+		err = s.get(ctx, &row, `SELECT `+orderColumns+` FROM orders o WHERE id = ?`, id)
+	}
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, reconcile.Deny(reconcile.DeniedNotFound, "there is no order %q", id)
+	} else if err != nil {
+		return nil, err
+	}
+	return row.decode()
+}
+
+// OrdersByID reads those of the orders that exist, sorted by id.
+func (s *Store) OrdersByID(ctx context.Context, ids []string) ([]*reconcile.Order, error) {
+	rows, err := s.rowsByID(ctx, slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !storable(id) }))
+	return readable(rows), err
+}
+
+func (s *Store) rowsByID(ctx context.Context, ids []string) (rows []orderRow, err error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	list, err := json.Marshal(ids)
+	if err != nil {
+		return nil, err
+	}
+	listed := s.pick(`IN (SELECT value FROM json_each(?))`, `= ANY (ARRAY(SELECT json_array_elements_text(?::json)))`)
+	err = s.list(ctx, &rows, `SELECT `+orderColumns+` FROM orders o WHERE id `+listed+` ORDER BY id`, string(list))
+	return rows, err
+}
+
+// readable decodes rows for a list, which a row that cannot be read must not take down.
+func readable(rows []orderRow) []*reconcile.Order {
+	claim := decodeAll(rows)
+	for _, err := range claim.Unreadable {
+		slog.Error("an order cannot be read", "error", err)
+	}
+	return claim.Orders
+}
+
+// matching reads the newest orders for which a condition on one text holds.
+func (s *Store) matching(ctx context.Context, condition, text string, arg any) ([]*reconcile.Order, error) {
+	if text == "" || !storable(text) {
+		return nil, nil
+	}
+	var rows []orderRow
+	err := s.list(ctx, &rows, `SELECT `+orderColumns+` FROM orders o WHERE `+condition+` LIMIT ?`, arg, maxMatches)
+	return readable(rows), err
+}
+
+// OrdersByKey finds the orders that have a request id or a transaction id.
+func (s *Store) OrdersByKey(ctx context.Context, id string) ([]*reconcile.Order, error) {
+	keyed := s.pick(`id IN (SELECT order_id FROM order_keys WHERE hash = ?)`, `id = ANY (ARRAY(SELECT order_id FROM order_keys WHERE hash = ?))`)
+	orders, err := s.matching(ctx, keyed, id, keyHash(id))
+	return slices.DeleteFunc(orders, func(o *reconcile.Order) bool { return !o.HasID(id) }), err
+}
+
+// OrdersByReference finds the orders with one of the shop's order numbers, the live one first.
+func (s *Store) OrdersByReference(ctx context.Context, reference string) ([]*reconcile.Order, error) {
+	return s.matching(ctx, `reference = ? ORDER BY reference_freed, created_at DESC`, reference, reference)
+}
+
+// Search finds orders by an order id, a reference, a request id, a transaction id or a user id,
+// in that order. Spaces and quotes that came with a paste are ignored.
+func (s *Store) Search(ctx context.Context, text string) ([]*reconcile.Order, error) {
+	byColumn := func(condition string) func(context.Context, string) ([]*reconcile.Order, error) {
+		return func(ctx context.Context, text string) ([]*reconcile.Order, error) {
+			return s.matching(ctx, condition, text, text)
+		}
+	}
+	var found []*reconcile.Order
+	for _, term := range slices.Compact([]string{text, strings.TrimSpace(text), strings.Trim(strings.TrimSpace(text), "\"'`,;#<>")}) {
+		for _, find := range []func(context.Context, string) ([]*reconcile.Order, error){
+			byColumn(`id = ?`), s.OrdersByReference, s.OrdersByKey, byColumn(`user_id = ? ORDER BY created_at DESC`),
+		} {
+			orders, err := find(ctx, term)
+			if err != nil {
+				return nil, err
+			}
+			for _, o := range orders {
+				if !slices.ContainsFunc(found, func(other *reconcile.Order) bool { return other.ID == o.ID }) {
+					found = append(found, o)
+				}
+			}
+		}
+		if len(found) > 0 {
+			break
+		}
+	}
+	return found[:min(len(found), maxMatches)], nil
+}

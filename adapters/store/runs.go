@@ -1,0 +1,55 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+
+	"unstuck/reconcile"
+)
+
+// FinishRun dates the last sweep, and keeps the run if it did anything or a person asked for it.
+func (s *Store) FinishRun(ctx context.Context, run reconcile.Run) error {
+	if err := writeFact(ctx, s.writer, factLastSweep, &run.FinishedAt); err != nil {
+		return err
+	}
+	if run.Orders+run.Errors == 0 && run.Trigger != reconcile.TriggerPerson {
+		return nil
+	}
+	result, err := encode(&run)
+	if err != nil {
+		return err
+	}
+	_, err = s.exec(ctx, `INSERT INTO runs (started_at, finished_at, result) VALUES (?, ?, ?)`, run.StartedAt, run.FinishedAt, result)
+	return err
+}
+
+// LastSweep returns when a sweep last finished, in any process, or zero.
+func (s *Store) LastSweep(ctx context.Context) (at reconcile.Instant, err error) {
+	err = readFact(ctx, s, factLastSweep, &at)
+	return at, err
+}
+
+// Runs lists the runs that were kept, newest first.
+func (s *Store) Runs(ctx context.Context, after reconcile.Cursor, limit int) (reconcile.Page[reconcile.Run], error) {
+	var page reconcile.Page[reconcile.Run]
+	before, err := idBefore(after)
+	if err != nil {
+		return page, err
+	}
+	var rows []struct {
+		reconcile.Run
+		Result []byte
+	}
+	limit = pageSize(limit)
+	err = s.list(ctx, &rows, `SELECT id, started_at AS startedat, finished_at AS finishedat, result FROM runs WHERE id < ? ORDER BY id DESC LIMIT ?`, before, limit+1)
+	if err != nil {
+		return page, err
+	}
+	for _, row := range rows {
+		if err := json.Unmarshal(row.Result, &row.Run); err != nil {
+			return page, err
+		}
+		page.Rows = append(page.Rows, row.Run)
+	}
+	return cut(page.Rows, limit, func(last reconcile.Run) reconcile.Cursor { return idCursor(last.ID) }), nil
+}

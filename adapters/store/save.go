@@ -1,0 +1,125 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"unstuck/reconcile"
+)
+
+const (
+	// A batch takes the saves that are waiting, up to these bounds.
+	maxBatchSaves = 512
+	maxBatchBytes = 4 << 20
+)
+
+// A batchWriter commits writes in one transaction, and sets saved on those whose fence held. No
+// two of them are for one order.
+type batchWriter interface {
+	commit(batch []*write) error
+	// spoiledByOne reports whether a commit surely did not land, for a cause in one of its writes.
+	spoiledByOne(err error) bool
+}
+
+// A committer lets the saves that are waiting share a transaction. It adds no wait when idle.
+type committer struct {
+	writer batchWriter
+
+	mu      sync.Mutex
+	arrived sync.Cond
+	waiting []*write
+	closed  bool
+	workers sync.WaitGroup
+}
+
+var errClosed = errors.New("the database is closed")
+
+func startCommitter(writer batchWriter, workers int) *committer {
+	c := &committer{writer: writer}
+	c.arrived.L = &c.mu
+	for range workers {
+		c.workers.Go(func() {
+			for batch := c.next(); len(batch) > 0; batch = c.next() {
+				c.commit(batch)
+			}
+		})
+	}
+	return c
+}
+
+func (c *committer) stop() {
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	c.arrived.Broadcast()
+	c.workers.Wait()
+}
+
+// Save returns once the changes are on disk. See [reconcile.Store].
+func (s *Store) Save(ctx context.Context, save reconcile.Save) error {
+	w, err := newWrite(save)
+	if err != nil {
+		return err
+	}
+	if err := s.committer.enqueue(w); err != nil {
+		return err
+	}
+	select {
+	case err := <-w.done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *committer) enqueue(w *write) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return errClosed
+	}
+	c.waiting = append(c.waiting, w)
+	c.arrived.Signal()
+	return nil
+}
+
+// next waits for saves, and returns none only once the committer is closed.
+func (c *committer) next() []*write {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for len(c.waiting) == 0 && !c.closed {
+		c.arrived.Wait()
+	}
+	batch := make([]*write, 0, min(len(c.waiting), maxBatchSaves))
+	orders := make(map[string]bool, cap(batch))
+	left, bytes := c.waiting[:0], 0
+	for _, w := range c.waiting {
+		if len(batch) == maxBatchSaves || bytes > maxBatchBytes || orders[w.After.ID] {
+			left = append(left, w)
+			continue
+		}
+		batch, orders[w.After.ID] = append(batch, w), true
+		bytes += len(w.spec) + len(w.progress) + len(w.history)
+	}
+	clear(c.waiting[len(left):])
+	c.waiting = left
+	return batch
+}
+
+// commit halves a batch that one of its saves spoils, until that save fails alone.
+func (c *committer) commit(batch []*write) {
+	err := c.writer.commit(batch)
+	if err != nil && len(batch) > 1 && c.writer.spoiledByOne(err) {
+		c.commit(batch[:len(batch)/2])
+		c.commit(batch[len(batch)/2:])
+		return
+	}
+	for _, w := range batch {
+		if err == nil && !w.saved {
+			w.done <- reconcile.ErrStale
+		} else {
+			w.done <- err
+		}
+	}
+}

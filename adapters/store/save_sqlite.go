@@ -1,0 +1,193 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/jmoiron/sqlx"
+	"modernc.org/sqlite"
+	sqlitelib "modernc.org/sqlite/lib"
+
+	"unstuck/reconcile"
+)
+
+// A statement is one of those that a save on SQLite is made of.
+type statement int
+
+const (
+	insertOrder statement = iota
+	updateOrder
+	updateOrderAndIndexes
+	insertKey
+	parkOrder
+	unparkOrder
+	markStuck
+	unmarkStuck
+	insertMovement
+	insertAuditEntry
+	addCount
+	addActivity
+	statements
+)
+
+const setProgress = `UPDATE orders SET version = version + 1, status = ?, updated_at = ?, progress = ?, history = ?`
+
+var sqliteStatements = [statements]string{
+	insertOrder: `INSERT INTO orders (status, updated_at, progress, history, reason, due_at, reference_freed, undelivered, repaired,
+		id, version, user_id, reference, adopted_id, currency, amount, payment_provider, stock_provider, created_at, spec)
+		VALUES (?, ?, ?, ?, nullif(?, ''), nullif(?, 0), ?, ?, ?, ?, 1, ?, nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+	updateOrder: setProgress + ` WHERE id = ? AND version = ?`,
+	updateOrderAndIndexes: setProgress + `, reason = nullif(?, ''), due_at = nullif(?, 0), reference_freed = ?, undelivered = ?, repaired = ?
+		WHERE id = ? AND version = ?`,
+	insertKey:   `INSERT OR IGNORE INTO order_keys (hash, order_id) VALUES (?, ?)`,
+	parkOrder:   `REPLACE INTO parked_orders (order_id, destination, op, failures, free_at) VALUES (?, ?, ?, ?, ?)`,
+	unparkOrder: `DELETE FROM parked_orders WHERE order_id = ? AND destination = ? AND op = ?`,
+	markStuck: `REPLACE INTO stuck_orders (order_id, cause, needs_person, provider, step, exposure, currency, status, since, deadline)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	unmarkStuck: `DELETE FROM stuck_orders WHERE order_id = ?`,
+	insertMovement: `INSERT INTO movements (at, order_id, number, kind, provider, request_id, transaction_id, currency, amount)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	insertAuditEntry: insertAudit,
+	addCount: `INSERT INTO stuck_counts (cause, needs_person, provider, step, exposure, currency, shard, orders, amount)
+		VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?) ON CONFLICT DO UPDATE SET orders = orders + excluded.orders, amount = amount + excluded.amount`,
+	addActivity: `INSERT INTO activity (slot, milestone, provider, currency, shard, orders, amount)
+		VALUES (?, ?, ?, ?, 0, ?, ?) ON CONFLICT DO UPDATE SET orders = orders + excluded.orders, amount = amount + excluded.amount`,
+}
+
+// sqliteWriter commits a batch with prepared statements, on the one writing connection.
+type sqliteWriter struct {
+	db       *sqlx.DB
+	prepared [statements]*sql.Stmt
+}
+
+func newSQLiteWriter(db *sqlx.DB) (*sqliteWriter, error) {
+	w := &sqliteWriter{db: db}
+	for name, text := range sqliteStatements {
+		var err error
+		if w.prepared[name], err = db.Prepare(text); err != nil {
+			return nil, fmt.Errorf("prepare a statement: %w", err)
+		}
+	}
+	return w, nil
+}
+
+// A sqliteBatch is a transaction that stops at its first error.
+type sqliteBatch struct {
+	*sqliteWriter
+	tx    *sql.Tx
+	bound [statements]*sql.Stmt
+	err   error
+
+	counts   map[reconcile.Bucket]sum
+	activity map[activityKey]sum
+}
+
+type sum struct{ orders, amount int64 }
+
+func (s sum) plus(orders, amount int64) sum { return sum{s.orders + orders, s.amount + amount} }
+
+type activityKey struct {
+	slot      int64
+	milestone reconcile.Milestone
+	provider  string
+	currency  reconcile.Currency
+}
+
+func (b *sqliteBatch) exec(name statement, args ...any) (changed bool) {
+	if b.err != nil {
+		return false
+	}
+	if b.bound[name] == nil {
+		b.bound[name] = b.tx.Stmt(b.prepared[name])
+	}
+	var result sql.Result
+	if result, b.err = b.bound[name].Exec(args...); b.err != nil {
+		return false
+	}
+	var rows int64
+	rows, b.err = result.RowsAffected()
+	return rows > 0
+}
+
+func (s *sqliteWriter) commit(batch []*write) error {
+	tx, err := s.db.Begin()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // after a commit there is nothing to roll back
+	b := sqliteBatch{sqliteWriter: s, tx: tx, counts: map[reconcile.Bucket]sum{}, activity: map[activityKey]sum{}}
+	for _, w := range batch {
+		if w.saved = b.writeOrder(w); w.saved {
+			b.writeBeside(w)
+		}
+	}
+	for k, s := range b.counts {
+		b.exec(addCount, k.Cause, k.NeedsPerson, k.Provider, k.Step, k.Exposure, k.Currency, s.orders, s.amount)
+	}
+	for k, s := range b.activity {
+		b.exec(addActivity, k.slot, k.milestone, k.provider, k.currency, s.orders, s.amount)
+	}
+	if b.err != nil {
+		return b.err
+	}
+	return tx.Commit()
+}
+
+func (b *sqliteBatch) writeOrder(w *write) (saved bool) {
+	o, x := w.After, w.indexed
+	status, updatedAt := string(o.Status), int64(o.UpdatedAt)
+	switch {
+	case w.isNew():
+		return b.exec(insertOrder, status, updatedAt, w.progress, w.history,
+			string(x.reason), int64(x.dueAt), x.referenceFreed, x.undelivered, x.repaired,
+			o.ID, o.UserID, o.Reference, o.AdoptedID, string(o.Money.Currency), o.Money.Amount,
+			o.PaymentProvider, o.StockProvider, int64(o.CreatedAt), w.spec)
+	case w.reindexed:
+		return b.exec(updateOrderAndIndexes, status, updatedAt, w.progress, w.history,
+			string(x.reason), int64(x.dueAt), x.referenceFreed, x.undelivered, x.repaired, o.ID, w.Before.Version)
+	default:
+		return b.exec(updateOrder, status, updatedAt, w.progress, w.history, o.ID, w.Before.Version)
+	}
+}
+
+// writeBeside writes the rows that go with a saved order.
+func (b *sqliteBatch) writeBeside(w *write) {
+	o := w.After
+	for _, key := range w.keys {
+		b.exec(insertKey, key, o.ID)
+	}
+	for _, route := range w.unparked {
+		b.exec(unparkOrder, o.ID, route.Destination, string(route.Op))
+	}
+	for _, route := range o.Parked {
+		b.exec(parkOrder, o.ID, route.Destination, string(route.Op), int64(o.Failures()), int64(o.UpdatedAt))
+	}
+	if s := w.stuck; s != nil {
+		b.exec(markStuck, o.ID, s.Cause, s.NeedsPerson, s.Provider, s.Step, s.Exposure, s.Currency, s.status, s.since, s.deadline)
+	} else if w.unstuck {
+		b.exec(unmarkStuck, o.ID)
+	}
+	for i, m := range w.Movements {
+		b.exec(insertMovement, int64(m.At), o.ID, w.movementNumber(i), string(m.Kind), m.Provider, m.RequestID, m.TransactionID, string(m.Money.Currency), m.Money.Amount)
+	}
+	if e := w.Audit; e != nil {
+		b.exec(insertAuditEntry, auditValues(e)...)
+	}
+	for _, change := range w.counts {
+		b.counts[change.Bucket] = b.counts[change.Bucket].plus(change.orders, change.amount)
+	}
+	for _, milestone := range w.milestones {
+		key := activityKey{w.slot(), milestone, o.PaymentProvider, o.Money.Currency}
+		b.activity[key] = b.activity[key].plus(1, o.Money.Amount)
+	}
+}
+
+func (*sqliteWriter) spoiledByOne(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return false
+	}
+	code := failure.Code() & 0xff
+	return code == sqlitelib.SQLITE_CONSTRAINT || code == sqlitelib.SQLITE_TOOBIG || code == sqlitelib.SQLITE_MISMATCH || code == sqlitelib.SQLITE_ERROR
+}

@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+
+	"github.com/jmoiron/sqlx"
+
+	"unstuck/reconcile"
+)
+
+// A fact is the name of a JSON value that every process shares.
+type fact string
+
+const (
+	factSetup     fact = "setup"
+	factLastSweep fact = "last_sweep"
+)
+
+// readFact leaves value as it is if the fact has never been written.
+func readFact[Value any](ctx context.Context, s *Store, name fact, value *Value) error {
+	var text []byte
+	if err := s.get(ctx, &text, `SELECT value FROM facts WHERE name = ?`, name); errors.Is(err, sql.ErrNoRows) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, value)
+}
+
+func writeFact[Value any](ctx context.Context, db sqlx.ExtContext, name fact, value *Value) error {
+	text, err := encode(value)
+	if err != nil {
+		return err
+	}
+	_, err = execOn(ctx, db, `INSERT INTO facts (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, text)
+	return err
+}
+
+// Setup returns the providers and endpoints that a server last published.
+func (s *Store) Setup(ctx context.Context) (setup reconcile.Setup, err error) {
+	err = readFact(ctx, s, factSetup, &setup)
+	return setup, err
+}
+
+// PublishSetup replaces the published setup.
+func (s *Store) PublishSetup(ctx context.Context, setup reconcile.Setup) error {
+	return writeFact(ctx, s.writer, factSetup, &setup)
+}
+
+// Pauses lists those that have not ended by now.
+func (s *Store) Pauses(ctx context.Context, now reconcile.Instant) (pauses []reconcile.Pause, err error) {
+	err = s.list(ctx, &pauses, `SELECT provider, paused_by AS "by", note, at, until FROM pauses WHERE until > ? ORDER BY provider`, now)
+	return pauses, err
+}
+
+// SetPause replaces a provider's pause.
+func (s *Store) SetPause(ctx context.Context, p reconcile.Pause, audit reconcile.AuditEntry) error {
+	return s.transact(ctx, func(tx *sqlx.Tx) error {
+		_, err := execOn(ctx, tx, `INSERT INTO pauses (provider, paused_by, note, at, until) VALUES (?, ?, ?, ?, ?)
+			ON CONFLICT (provider) DO UPDATE SET paused_by = excluded.paused_by, note = excluded.note, at = excluded.at, until = excluded.until`,
+			p.Provider, p.By, p.Note, p.At, p.Until)
+		if err != nil {
+			return err
+		}
+		return auditOn(ctx, tx, audit)
+	})
+}
+
+// Ping reports whether the database answers, and would take a write.
+func (s *Store) Ping(ctx context.Context) error {
+	var readOnly bool
+	if err := s.get(ctx, &readOnly, s.pick(`SELECT false FROM facts LIMIT 1`, `SELECT pg_is_in_recovery()`)); err != nil {
+		return err
+	}
+	if readOnly {
+		return errors.New("the database is a standby")
+	}
+	return nil
+}

@@ -1,0 +1,251 @@
+package reconcile
+
+import "slices"
+
+// A World is everything beyond the order that a decision depends on.
+type World struct {
+	Now Instant
+	// Installation makes the ids that we derive differ from any other database's.
+	Installation string
+	Policy       Policy
+	Setup        *Setup
+	// Holdback says why a route takes no calls now, if it takes none.
+	Holdback func(Route) Holdback
+}
+
+// A Setup describes the providers and the notification endpoints, without any way to reach them.
+type Setup struct {
+	Profiles      map[string]Profile `json:"profiles"` // by the provider's name
+	Subscriptions []Subscription     `json:"subscriptions"`
+}
+
+// An Input is what has happened since the order was saved. The zero Input is the passing of time.
+type Input struct {
+	Replies  []Reply
+	Report   *Incoming
+	Wish     *Wish
+	Tracking *Tracking
+	Flag     *Flag
+	// Restored says that the database was restored, so the providers may be ahead of it.
+	Restored bool
+	// Crash is the internal error that the previous decision ended in.
+	Crash string
+}
+
+// An Incoming is a report, with the provider that sent it.
+type Incoming struct {
+	Provider string
+	Report
+}
+
+// A Flag raises or clears an alarm that was found outside the order.
+type Flag struct {
+	Cause  Cause
+	Raised bool
+}
+
+// A PlannedCall is one send, which is recorded in the order that comes with it.
+type PlannedCall struct {
+	Route
+	Step Step
+	Why  Why
+	// RequestID and Line are set for a provider, and Event for a notification.
+	RequestID string
+	Line      int
+	Event     int
+	// Key is the idempotency key, or the event's id.
+	Key string
+	// Send is its number in its [Operation].
+	Send int
+	// RecordedAt and SendBy bound the time in which it can go out.
+	RecordedAt, SendBy Instant
+}
+
+// A Reply is the answer to a planned call.
+type Reply struct {
+	Call   PlannedCall
+	Answer Answer
+	At     Instant
+}
+
+// A Plan is a decision's result. Its calls may be made only once its Order is saved.
+type Plan struct {
+	Order *Order
+	Calls []PlannedCall
+	// Then is the authorization that is recorded beside a new order's reservations, which spares
+	// a save. It goes out after them if [Plan.Proceeds], and is otherwise answered NotSent.
+	Then *PlannedCall
+	// Next is the first call that waits for a later time, or for a route to open.
+	Next Upcoming
+	// Effect is that of the wish, and Audit its record.
+	Effect    Effect
+	Audit     *AuditEntry
+	Movements []Movement
+	// Repeat is set if the input had been applied before. There is then nothing to save or call.
+	Repeat bool
+}
+
+// An Upcoming is a step that is planned for later.
+type Upcoming struct {
+	Step Step // empty if there is none
+	// At is when, unless the step waits for Route to open. Then it is Never.
+	At    Instant
+	Route Route
+}
+
+// Proceeds reports whether the replies so far allow Then to go out.
+func (p *Plan) Proceeds(replies []Reply, now Instant) bool {
+	held := 0
+	for i := range replies {
+		if r := &replies[i]; r.Call.Op == Place && r.Answer.Outcome == Done && r.Answer.TransactionID != "" {
+			held++
+		}
+	}
+	return held == p.Order.Lines()-1 && now < p.Order.Deadline
+}
+
+// Decide is the only thing that changes an order. It is pure: it reads no clock, makes no call
+// and leaves order as it was. It fails only with an [Error], when it denies the input.
+func Decide(order *Order, in Input, world World) (Plan, error) {
+	d := decision{World: world, o: order.Clone(), before: order, due: Never}
+	d.o.Parked, d.o.Stuck, d.o.Takeover.Proposed = nil, Stuck{}, ""
+	if in.Crash != "" {
+		d.crashed(in.Crash)
+	} else if err := d.consider(in); err != nil {
+		return Plan{}, err
+	}
+	if d.plan.Repeat {
+		return Plan{Order: order, Repeat: true}, nil
+	}
+	d.concludeStuck()
+	d.deliver()
+	if in.Wish != nil {
+		if err := d.concludeWish(in.Wish); err != nil {
+			return Plan{}, err
+		}
+	}
+	d.o.DueAt, d.o.UpdatedAt = d.due, d.Now
+	d.o.Version++
+	d.plan.Order = d.o
+	return d.plan, nil
+}
+
+// A decision is the working state of one call of Decide.
+type decision struct {
+	World
+	o, before *Order
+	plan      Plan
+	due       Instant
+	stemCache string
+	// urged is set by a retry, and aims collects the steps that it would hasten.
+	urged bool
+	aims  []Step
+	// redelivering is a route that a person wants tried, whatever its breaker says.
+	redelivering Route
+	// paused is set if a step waits for a pause to end.
+	paused bool
+	// crashDetail is shown with CauseInternalError.
+	crashDetail string
+}
+
+func (d *decision) consider(in Input) error {
+	d.o.Crashes = 0
+	for i := range in.Replies {
+		d.fold(&in.Replies[i])
+	}
+	var err error
+	switch {
+	case in.Report != nil:
+		err = d.foldReport(in.Report)
+	case in.Wish != nil:
+		err = d.grant(in.Wish)
+	case in.Tracking != nil:
+		err = d.track(in.Tracking)
+	case in.Flag != nil:
+		d.flag(*in.Flag)
+	case in.Restored:
+		d.distrust()
+	}
+	if err != nil || d.plan.Repeat {
+		return err
+	}
+	if name, missing := d.missingProvider(); missing {
+		d.trouble(Stuck{Cause: CauseProviderMissing, Provider: name})
+		d.wake(d.Now.Add(d.Policy.RetryMax))
+		return nil
+	}
+	d.advance()
+	return nil
+}
+
+// crashed sets the order aside for a while, so that it stops nothing else.
+func (d *decision) crashed(detail string) {
+	d.o.Crashes++
+	d.crashDetail = detail
+	d.trouble(Stuck{Cause: CauseInternalError})
+	d.wake(d.Now.Add(d.backoff(d.o.Crashes)))
+}
+
+func (d *decision) missingProvider() (name string, missing bool) {
+	if d.o.Status.Final() && !slices.ContainsFunc(d.o.Requests, func(r Request) bool { return !r.over() }) {
+		return "", false
+	}
+	for line := range min(d.o.Lines(), 2) {
+		if _, known := d.Setup.Profiles[d.o.ProviderOf(line)]; !known {
+			return d.o.ProviderOf(line), true
+		}
+	}
+	return "", false
+}
+
+func (d *decision) profile(line int) Profile { return d.Setup.Profiles[d.o.ProviderOf(line)] }
+
+func (d *decision) stem() string {
+	if d.stemCache == "" {
+		d.stemCache = stemOf(d.Installation, d.o.ID)
+	}
+	return d.stemCache
+}
+
+// wake asks to look again at the given time, at the latest.
+func (d *decision) wake(at Instant) { d.due = min(d.due, at) }
+
+// position returns a request's place in the order, from 1, and its attempt within its line.
+func (d *decision) position(r *Request) (number, attempt int) {
+	for i := range d.o.Requests {
+		other := &d.o.Requests[i]
+		if other.Line == r.Line {
+			attempt++
+		}
+		if other.ID == r.ID {
+			return i + 1, attempt
+		}
+	}
+	return 0, 0
+}
+
+// holdsOf counts the requests that a line has had.
+func (d *decision) holdsOf(line int) (holds int) {
+	for i := range d.o.Requests {
+		if d.o.Requests[i].Line == line {
+			holds++
+		}
+	}
+	return holds
+}
+
+// newRequest adds a line's next request. Pointers to the others do not outlast it.
+func (d *decision) newRequest(line int) *Request {
+	d.o.Requests = append(d.o.Requests, Request{ID: requestID(d.stem(), line, d.holdsOf(line)+1), Line: line})
+	return &d.o.Requests[len(d.o.Requests)-1]
+}
+
+func (d *decision) move(kind MovementKind, r *Request, amount int64) {
+	if amount <= 0 {
+		return
+	}
+	d.plan.Movements = append(d.plan.Movements, Movement{
+		At: d.Now, Kind: kind, OrderID: d.o.ID, Provider: d.o.PaymentProvider,
+		RequestID: r.ID, TransactionID: r.TransactionID, Money: Money{amount, d.o.Money.Currency},
+	})
+}

@@ -1,0 +1,278 @@
+package reconcile
+
+import (
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	firstPause = 200 * time.Millisecond
+	// patience is how many failures in a row it takes to try another way, or to tell a person.
+	patience = 3
+)
+
+// lease is the time that a sender has, to get a turn and make its call.
+func (l Limits) lease() time.Duration { return 2 * l.Timeout }
+
+// backoff doubles with each failure up to RetryMax. Each order has its own share of jitter.
+func (d *decision) backoff(failures int) time.Duration {
+	if failures <= 0 {
+		return 0
+	}
+	pause := min(firstPause<<min(failures-1, 24), d.Policy.RetryMax)
+	jitter := fnv.New32a()
+	jitter.Write([]byte(d.o.ID))
+	return pause - pause/4*time.Duration(jitter.Sum32()%256)/256
+}
+
+// pursue works toward a definite answer to one operation of one request.
+func (d *decision) pursue(r *Request, op Op, why Why) {
+	record := r.Operation(op)
+	if d.busy(r) {
+		d.aim(r.Step(op))
+		d.stayStuck(r, op)
+		return
+	}
+	answered := record.Answered == record.Sends
+	switch {
+	case answered && record.Outcome == Refused && op != Place:
+		d.troubleWith(refusedCause(r, op), r, r.Step(op))
+	case answered && record.Outcome == NotFound && d.forgotten(r, record.At):
+		d.troubleWith(CauseResendWindowPassed, r, r.Step(op))
+	case record.Since == 0:
+		d.send(r, op, why)
+	case answered && record.Awaiting == AwaitingSave && d.mayResend(r, record):
+		d.send(r, op, why)
+	case answered && record.Outcome == InProgress && record.Awaiting != AwaitingSave && !(d.urged && op != Place && d.mayResend(r, record)):
+		d.await(r, op)
+	case op == Place:
+		d.clearUpPlace(r)
+	default:
+		d.clearUp(r, op)
+	}
+}
+
+func refusedCause(r *Request, op Op) Cause {
+	if r.Step(op) == StepRefund && r.Cancel.Refusal == Declined {
+		return CauseRefundFailed
+	}
+	return CauseCallRefused
+}
+
+// clearUpPlace saves the sale: it asks, or resends, or else gives the hold up to be replaced.
+func (d *decision) clearUpPlace(r *Request) {
+	step, duplicate := r.Step(Place), r.Place.Refusal == Duplicate
+	d.troubleWith(CauseNoAnswer, r, step)
+	switch {
+	case d.worthAsking(r, &r.Place):
+		d.aim(step)
+		d.send(r, Lookup, WhyAsk)
+	case !d.mayResend(r, &r.Place), duplicate && (!d.profile(r.Line).Lookup || r.Place.Failures+r.Lookup.Failures > patience):
+		d.giveUp(r)
+		if d.o.Status == Pending {
+			d.failed() // that may have been the line's last hold
+		}
+	default:
+		d.send(r, Place, WhyResend)
+	}
+}
+
+// clearUp settles a confirm or a cancel whose outcome is unknown. It never gives up.
+func (d *decision) clearUp(r *Request, op Op) {
+	record, step, profile := r.Operation(op), r.Step(op), d.profile(r.Line)
+	d.troubleWith(CauseNoAnswer, r, step)
+	if d.mayResend(r, record) {
+		// A resend tells as much as a lookup, unless the provider only replays a stored error.
+		if record.Failures >= 2 && d.Now >= record.RetryAt && d.Holdback(d.route(r, op)) == "" && d.worthAsking(r, record) {
+			d.aim(step)
+			d.send(r, Lookup, WhyAsk)
+		} else {
+			d.send(r, op, WhyResend)
+		}
+		return
+	}
+	landedBy := record.SendBy.Add(profile.LateWindow)
+	switch {
+	case step == StepVoid || step == StepUnreserve: // releasing twice harms nothing
+		record.Try++
+		record.Since = 0
+		d.send(r, op, WhyResend)
+	case !profile.Lookup || r.Seen.At > record.SendBy && r.Seen.Outcome == NotFound && !d.urged:
+		d.troubleWith(CauseResendWindowPassed, r, step)
+	case r.Seen.At > landedBy && r.Seen.Outcome == Done:
+		record.startOver() // every send has had time to land, and none did
+		d.send(r, op, WhyResend)
+	default:
+		d.aim(step)
+		d.poll(r, record.SendBy, WhyAsk)
+	}
+}
+
+// await waits for the buyer or the provider to finish an operation, and asks meanwhile if it can.
+func (d *decision) await(r *Request, op Op) {
+	record, profile, why := r.Operation(op), d.profile(r.Line), WhyAsk
+	if record.Awaiting != AwaitingBuyer {
+		if overdue := record.At.Add(profile.ResultWindow); d.Now < overdue {
+			d.wake(overdue)
+		} else {
+			d.troubleWith(CauseResultOverdue, r, r.Step(op))
+			why = WhyOverdue
+		}
+	}
+	if profile.Lookup {
+		d.poll(r, record.At, why)
+	}
+}
+
+// poll looks a request up, ever more rarely as the wait that began at since grows.
+func (d *decision) poll(r *Request, since Instant, why Why) {
+	last := max(since, r.Seen.At)
+	if at := last.Add(min(max(last.Sub(since)/2, time.Second), d.Policy.RetryMax)); d.Now < at && !d.urged {
+		d.later(StepLookup, d.route(r, Lookup), at)
+		return
+	}
+	d.send(r, Lookup, why)
+}
+
+// mayResend reports whether the provider will still know the key when a resend reaches it.
+func (d *decision) mayResend(r *Request, record *Operation) bool {
+	profile := d.profile(r.Line)
+	return d.Now.Add(profile.lease()+profile.LateWindow) < record.Since.Add(profile.ResendWindow) ||
+		record.Awaiting == AwaitingSave && record.Answered == record.Sends // nothing is in doubt
+}
+
+// forgotten reports whether the provider may have lost track of the request by that time.
+func (d *decision) forgotten(r *Request, at Instant) bool {
+	window := d.profile(r.Line).FindWindow
+	return window > 0 && at > max(r.Place.Since, r.ChangedAt).Add(window)
+}
+
+// worthAsking reports whether a lookup is likely to tell something new about the latest send.
+func (d *decision) worthAsking(r *Request, record *Operation) bool {
+	tries := r.Lookup.Sends - record.Lookups
+	unanswered := r.Lookup.Failures > 0 || r.Lookup.Answered < r.Lookup.Sends
+	return d.profile(r.Line).Lookup && (tries == 0 || tries < patience && unanswered) && d.Holdback(d.route(r, Lookup)) == ""
+}
+
+// busy reports whether a sender may be at work on the request, and if so waits for it.
+func (d *decision) busy(r *Request) bool {
+	busy := false
+	for _, record := range [...]*Operation{&r.Place, &r.Confirm, &r.Cancel, &r.Lookup} {
+		if record.InFlight(d.Now) {
+			d.wake(record.SendBy)
+			busy = true
+		}
+	}
+	return busy
+}
+
+func (d *decision) route(r *Request, op Op) Route { return Route{d.o.ProviderOf(r.Line), op} }
+
+// send records and plans a call, unless it must wait for approval, for its route or for its time.
+func (d *decision) send(r *Request, op Op, why Why) {
+	record, step := r.Operation(op), r.Step(op)
+	if op != Lookup && !d.permitted(d.repairFor(r, op)) {
+		return
+	}
+	holdback, ready := d.turnOf(record, step, d.route(r, op))
+	if cause := holdbackCauses[holdback]; cause != "" {
+		d.troubleWith(cause, r, step)
+	} else if record.Failures > 0 {
+		d.troubleWith(failureCause(r, record), r, step)
+	}
+	if ready {
+		d.plan.Calls = append(d.plan.Calls, d.record(r, op, why, d.Now.Add(d.profile(r.Line).lease())))
+	}
+	if ready || holdback == HeldBusy {
+		d.stayStuck(r, op)
+	}
+}
+
+// turnOf reports whether a call may go out now. If not, it parks the order or sets it to wake.
+func (d *decision) turnOf(record *Operation, step Step, route Route) (holdback Holdback, ready bool) {
+	holdback = d.Holdback(route)
+	if holdback == HeldPaused {
+		d.paused = true
+	} else {
+		d.aim(step)
+	}
+	if (d.urged || route == d.redelivering) && holdback != HeldPaused && holdback != HeldBusy {
+		holdback = ""
+	}
+	early := d.Now < record.RetryAt
+	switch {
+	case early && (holdback == "" || holdback == HeldBusy || record.Failures == 0):
+		d.later(step, route, record.RetryAt)
+		return "", false
+	case holdback != "":
+		if !slices.Contains(d.o.Parked, route) {
+			d.o.Parked = append(d.o.Parked, route)
+		}
+		d.later(step, route, Never)
+		return holdback, false
+	default:
+		return "", true
+	}
+}
+
+// later notes a step that waits.
+func (d *decision) later(step Step, route Route, at Instant) {
+	d.wake(at)
+	next := &d.plan.Next
+	if next.Step == "" || step != StepNotify && (at < next.At || next.Step == StepNotify) {
+		*next = Upcoming{step, at, route}
+	}
+}
+
+// record writes one more send of an operation into the order.
+func (d *decision) record(r *Request, op Op, why Why, sendBy Instant) PlannedCall {
+	record := r.Operation(op)
+	number, attempt := d.position(r)
+	call := PlannedCall{
+		Route: d.route(r, op), Step: r.Step(op), Why: why, RequestID: r.ID, Line: r.Line,
+		Key: requestID(d.stem(), r.Line, attempt) + string(op) + strconv.Itoa(record.Try),
+	}
+	if op != Lookup {
+		record.Lookups = r.Lookup.Sends
+	}
+	d.recordSend(record, &call, sendBy)
+	d.noteCall(&call, number)
+	return call
+}
+
+func (d *decision) recordSend(record *Operation, call *PlannedCall, sendBy Instant) {
+	record.Sends++
+	record.SendBy, record.RetryAt = sendBy, 0
+	if record.Since == 0 {
+		record.Since = d.Now
+	}
+	call.Send, call.RecordedAt, call.SendBy = record.Sends, d.Now, sendBy
+	d.wake(sendBy)
+}
+
+// startOver clears an operation that is known to have had no effect, for a try under a new key.
+func (op *Operation) startOver() {
+	*op = Operation{Sends: op.Sends, Answered: op.Sends, Cleared: op.Sends, Try: op.Try + 1}
+}
+
+// tryAgain lets an operation that was answered for good be sent again, under a new key.
+func (op *Operation) tryAgain() {
+	*op = Operation{Sends: op.Sends, Answered: op.Sends, Cleared: op.Cleared, Try: op.Try + 1}
+}
+
+func (d *decision) aim(step Step) {
+	if d.urged {
+		d.aims = append(d.aims, step)
+	}
+}
+
+// askWhereWanted makes the lookups that a person or a webhook asked for.
+func (d *decision) askWhereWanted() {
+	for i := range d.o.Requests {
+		if r := &d.o.Requests[i]; r.Ask && !d.busy(r) {
+			d.send(r, Lookup, WhyCheck)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package reconcile
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	// maxHistory is the length past which notes are refused, and reports leave no entry. Calls
+	// need no such bound, since their repeats are folded.
+	maxHistory = 2000
+	maxDetail  = 500
+)
+
+// clip bounds a provider's words, and makes them fit to store.
+func clip(detail string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(detail[:min(len(detail), maxDetail)], "\x00", ""), "")
+}
+
+func (d *decision) note(e Entry) {
+	e.At = d.Now
+	d.o.History = append(d.o.History, e)
+}
+
+// knows reports whether a wish or a report with this key has been applied.
+func (d *decision) knows(key string) bool {
+	return key != "" && slices.ContainsFunc(d.o.History, func(e Entry) bool { return e.Key == key })
+}
+
+func callEntry(call *PlannedCall, request int) Entry {
+	e := Entry{Kind: EntryCall, Request: request, Event: call.Event, Step: call.Step, Why: call.Why, Send: call.Send}
+	if call.Op == Notify {
+		e.Endpoint = call.Destination
+	}
+	return e
+}
+
+// lastCall finds the latest entry for the same call as like that also passes the test, or -1.
+func (d *decision) lastCall(like *Entry, test func(*Entry) bool) int {
+	for i := len(d.o.History) - 1; i >= 0; i-- {
+		e := &d.o.History[i]
+		if e.Kind == EntryCall && e.Request == like.Request && e.Event == like.Event && e.Endpoint == like.Endpoint && e.Step == like.Step && test(e) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (d *decision) noteCall(call *PlannedCall, request int) {
+	entry := callEntry(call, request)
+	if call.Send > 2 {
+		// The first two sends whose senders died keep their own entries, and the rest share one.
+		if i := d.lastCall(&entry, func(e *Entry) bool { return e.AnsweredAt == 0 && e.Send > 1 }); i >= 0 {
+			d.o.History[i].Send = call.Send
+			d.o.History[i].Repeats++
+			return
+		}
+	}
+	d.note(entry)
+}
+
+// noteAnswer completes a call's entry, and folds it into an earlier one that ended the same way.
+func (d *decision) noteAnswer(reply *Reply, request int, record *Operation) {
+	entry, a := callEntry(&reply.Call, request), &reply.Answer
+	i := d.lastCall(&entry, func(e *Entry) bool { return e.Send == entry.Send })
+	if i >= 0 && d.o.History[i].AnsweredAt != 0 || i < 0 && entry.Send == record.Sends {
+		return // folded in before
+	}
+	if i < 0 {
+		i = len(d.o.History)
+		d.note(entry)
+	}
+	e := &d.o.History[i]
+	e.AnsweredAt, e.Outcome, e.Refusal, e.Hold = reply.At, a.Outcome, a.Refusal, a.Hold
+	e.HTTPStatus, e.Detail = a.HTTPStatus, clip(a.Detail)
+	if entry.Send == 1 {
+		return
+	}
+	alike := d.lastCall(e, func(other *Entry) bool {
+		return other != e && other.AnsweredAt != 0 && other.Outcome == e.Outcome && other.Refusal == e.Refusal &&
+			other.Hold == e.Hold && other.HTTPStatus == e.HTTPStatus
+	})
+	if alike >= 0 {
+		first := &d.o.History[alike]
+		first.Repeats += 1 + e.Repeats
+		first.Send, first.AnsweredAt, first.Detail = e.Send, e.AnsweredAt, e.Detail
+		d.o.History = slices.Delete(d.o.History, i, i+1)
+	}
+}
+
+// noteDeed puts a granted wish into the history, ahead of what it set off.
+func (d *decision) noteDeed(w *Wish, effect Effect) {
+	deed := Deed{Actor: w.Actor, Effect: effect, Note: w.Note}
+	if w.Note == "" {
+		if i := slices.IndexFunc(d.o.History, func(e Entry) bool { return e.Deed != nil && *e.Deed == deed }); i >= 0 {
+			e := &d.o.History[i]
+			e.Repeats, e.AnsweredAt, e.Key = e.Repeats+1, d.Now, w.Key
+			return
+		}
+	}
+	at := min(len(d.before.History), len(d.o.History))
+	d.o.History = slices.Insert(d.o.History, at, Entry{At: d.Now, Kind: EntryDeed, Deed: &deed, Key: w.Key})
+}

@@ -1,0 +1,95 @@
+package reconcile
+
+import (
+	"slices"
+	"time"
+)
+
+// unknownEndpointTimeout leases a delivery to an endpoint that the setup no longer lists.
+const unknownEndpointTimeout = 10 * time.Second
+
+// emit puts an event in the order's outbox, for each endpoint that wants it.
+func (d *decision) emit(t EventType) {
+	if t != EventStuck && slices.ContainsFunc(d.o.Events, func(e Event) bool { return e.Type == t }) {
+		return
+	}
+	if t != EventStuck && d.o.Origin == Imported && d.o.Takeover.Approved == "" {
+		return // the shop did all this itself, long ago
+	}
+	event := Event{Type: t, Sequence: len(d.o.Events) + 1, At: d.Now, Status: d.o.Status, Reason: d.o.Reason}
+	if t == EventStuck {
+		event.Cause = d.o.Stuck.Cause
+	}
+	for _, s := range d.Setup.Subscriptions {
+		if s.Wants(t) {
+			event.Deliveries = append(event.Deliveries, Delivery{Endpoint: s.Endpoint})
+		}
+	}
+	if len(event.Deliveries) > 0 {
+		d.o.Events = append(d.o.Events, event)
+	}
+}
+
+// deliver plans every delivery that is owed and due.
+func (d *decision) deliver() {
+	for i := range d.o.Events {
+		event := &d.o.Events[i]
+		for j := range event.Deliveries {
+			delivery := &event.Deliveries[j]
+			if delivery.Outcome == Done {
+				continue
+			}
+			if delivery.InFlight(d.Now) {
+				d.aim(StepNotify)
+				d.wake(delivery.SendBy)
+				continue
+			}
+			route := Route{delivery.Endpoint, Notify}
+			if _, ready := d.turnOf(&delivery.Operation, StepNotify, route); !ready {
+				continue
+			}
+			call := PlannedCall{Route: route, Step: StepNotify, Why: WhyNextStep, Event: event.Sequence, Key: eventID(d.stem(), event)}
+			if delivery.Sends > 0 {
+				call.Why = WhyResend
+			}
+			d.recordSend(&delivery.Operation, &call, d.Now.Add(d.endpointLimits(delivery.Endpoint).lease()))
+			d.noteCall(&call, 0)
+			d.plan.Calls = append(d.plan.Calls, call)
+		}
+	}
+}
+
+func (d *decision) endpointLimits(endpoint string) Limits {
+	for _, s := range d.Setup.Subscriptions {
+		if s.Endpoint == endpoint {
+			return s.Limits
+		}
+	}
+	return Limits{Timeout: unknownEndpointTimeout}
+}
+
+func (o *Order) delivery(sequence int, endpoint string) *Delivery {
+	if sequence < 1 || sequence > len(o.Events) {
+		return nil
+	}
+	deliveries := o.Events[sequence-1].Deliveries
+	if i := slices.IndexFunc(deliveries, func(d Delivery) bool { return d.Endpoint == endpoint }); i >= 0 {
+		return &deliveries[i]
+	}
+	return nil
+}
+
+func (d *decision) foldDelivery(reply *Reply) {
+	delivery := d.o.delivery(reply.Call.Event, reply.Call.Destination)
+	if delivery == nil {
+		return
+	}
+	d.noteAnswer(reply, 0, &delivery.Operation)
+	switch {
+	case delivery.Outcome == Done:
+	case reply.Answer.Outcome == Done:
+		delivery.Operation = Operation{Sends: delivery.Sends, Answered: delivery.Sends, Outcome: Done, At: reply.At}
+	default:
+		d.foldSend(&delivery.Operation, reply)
+	}
+}

@@ -1,0 +1,175 @@
+package reconcile
+
+import "slices"
+
+// Reported returns the request that a provider's report is about, or nil.
+func (o *Order) Reported(in *Incoming) *Request {
+	var byTransaction *Request
+	for i := range o.Requests {
+		switch r := &o.Requests[i]; {
+		case o.ProviderOf(r.Line) != in.Provider:
+		case in.RequestID != "" && r.ID == in.RequestID:
+			return r
+		case in.TransactionID != "" && r.TransactionID == in.TransactionID:
+			byTransaction = r
+		}
+	}
+	return byTransaction
+}
+
+var factHolds = map[Fact]Hold{
+	FactHeld: HoldHeld, FactConfirmed: HoldConfirmed, FactCanceled: HoldCanceled, FactExpired: HoldExpired,
+}
+
+func (d *decision) foldReport(in *Incoming) error {
+	r := d.o.Reported(in)
+	if r == nil {
+		return Deny(DeniedNotFound, "order %s has no request that event %s names", d.o.ID, in.EventID)
+	}
+	key := in.Provider + " " + in.EventType + " " + in.EventID
+	if d.plan.Repeat = d.knows(key); d.plan.Repeat {
+		return nil
+	}
+	number, _ := d.position(r)
+	if len(d.o.History) < maxHistory {
+		d.note(Entry{Kind: EntryReport, Request: number, Fact: in.Fact, Detail: clip(in.Detail), Key: key})
+	}
+	s := sighting{
+		hold: factHolds[in.Fact], transactionID: in.TransactionID, money: in.Money,
+		expiresAt: in.ExpiresAt, asOf: in.At, reported: true,
+	}
+	otherHold := in.TransactionID != "" && r.TransactionID != "" && in.TransactionID != r.TransactionID
+	unverified := r.Adopted && !r.Arrived
+	switch {
+	case in.Fact == FactConfirmed && r.Line == PaymentLine && !otherHold:
+		d.reportCapture(r, s)
+	case s.hold != "":
+		d.observe(r, s)
+	case otherHold:
+	case in.Fact == FactPlaceFailed:
+		refusal := Declined
+		if r.Line != PaymentLine {
+			refusal = OutOfStock
+		}
+		d.foldRefusal(r, Answer{Refusal: refusal, Hold: in.Hold, TransactionID: in.TransactionID, Money: in.Money})
+	case in.Fact == FactChanged:
+		d.wantLookup(r)
+	case unverified:
+	case in.Fact == FactConfirmFailed:
+		d.reportConfirmFailed(r, in.At)
+	case in.Fact == FactCancelNotFound, in.Fact == FactCancelFailed:
+		d.reportCancelFailed(r, &in.Report)
+	case r.Line != PaymentLine:
+	case in.Fact == FactRefunded:
+		d.reportRefund(r, &in.Report)
+	case in.Fact == FactRefundFailed:
+		d.reportRefundFailed(r, &in.Report)
+	}
+	return nil
+}
+
+// wantLookup asks for a lookup that starts after this moment, where the provider has one.
+func (d *decision) wantLookup(r *Request) bool {
+	if !d.profile(r.Line).Lookup {
+		return false
+	}
+	r.Ask, r.StaleLookups = true, r.Lookup.Sends
+	r.Lookup.Failures, r.Lookup.RetryAt = 0, 0
+	return true
+}
+
+// reportCapture takes in a capture. Of several words on it, the provider's latest counts.
+func (d *decision) reportCapture(r *Request, s sighting) {
+	if r.CaptureFailed && s.asOf <= r.CaptureFactAt {
+		return
+	}
+	if r.CaptureFailed {
+		r.CaptureFailed = false
+		d.dropAlarm(CauseCaptureReversed, r.ID)
+	}
+	r.CaptureFactAt = max(r.CaptureFactAt, s.asOf)
+	d.observe(r, s)
+}
+
+func (d *decision) reportConfirmFailed(r *Request, at Instant) {
+	switch {
+	case r.Hold.Ended() || !r.MayBeConfirmed():
+	case r.Line != PaymentLine && r.Hold == HoldConfirmed:
+		d.alarm(CauseProviderDisagrees, r.ID)
+	case r.Line != PaymentLine:
+		r.Confirm.refuse(Declined, d.Now)
+	case at >= r.CaptureFactAt:
+		r.CaptureFailed, r.CaptureFactAt = true, at
+		r.Confirm.settle()
+		if r.Captured {
+			r.Captured = false
+			d.move(MovedCaptureReversed, r, d.o.Money.Amount)
+		}
+	}
+}
+
+func (d *decision) reportCancelFailed(r *Request, report *Report) {
+	switch cancel := &r.Cancel; {
+	case r.Hold.Ended() || cancel.Since == 0:
+	case report.Fact == FactCancelNotFound || !r.Arrived:
+		askedAt := min(cancel.Since, report.At)
+		cancel.Answered, cancel.Outcome, cancel.Awaiting, cancel.At = cancel.Sends, NotFound, "", askedAt
+		d.foldAbsence(r, askedAt)
+	default:
+		cancel.refuse(Declined, d.Now)
+	}
+}
+
+// refuse answers an operation whose result came by a report.
+func (op *Operation) refuse(refusal Refusal, at Instant) {
+	op.settle()
+	op.Answered, op.Outcome, op.Refusal, op.Awaiting, op.At = op.Sends, Refused, refusal, "", at
+}
+
+func (d *decision) reportRefund(r *Request, report *Report) {
+	known := slices.ContainsFunc(d.o.Returns, func(other Return) bool { return other.RefundID == report.RefundID })
+	if known || r.Hold.Ended() || slices.Contains(r.FailedRefunds, report.RefundID) {
+		return
+	}
+	if report.Money.Currency != d.o.Money.Currency {
+		d.alarm(CauseAmountMismatch, r.ID)
+		return
+	}
+	// Only what was captured can be refunded, whether or not we had heard of the capture.
+	d.observe(r, sighting{hold: HoldConfirmed, transactionID: report.TransactionID})
+	whole := report.Money.Amount >= d.o.Money.Amount-d.returned()
+	if ours := whole && r.GivenUp; !ours {
+		d.addReturn(r, Return{RefundID: report.RefundID, Amount: report.Money.Amount, At: report.At})
+	}
+	if whole {
+		d.observe(r, sighting{hold: HoldCanceled, asOf: report.At, reported: true})
+	}
+}
+
+func (d *decision) reportRefundFailed(r *Request, report *Report) {
+	if slices.Contains(r.FailedRefunds, report.RefundID) {
+		return
+	}
+	r.FailedRefunds = append(slices.Clip(r.FailedRefunds), report.RefundID)
+	// A return that a lookup found has no id.
+	i := slices.IndexFunc(d.o.Returns, func(other Return) bool {
+		return !other.Failed && (other.RefundID == report.RefundID || other.RefundID == "")
+	})
+	switch {
+	case i >= 0:
+		d.o.Returns[i].Failed = true
+		d.move(MovedRefundReversed, r, d.o.Returns[i].Amount)
+		d.dropAlarm(CauseRefundFailed, r.ID)
+		d.alarm(CauseRefundFailed, r.ID)
+		if d.o.Status == Completed {
+			r.Hold = HoldConfirmed
+		}
+	case r.GivenUp && r.Cancel.Sends > 0:
+		if r.Hold.Ended() {
+			d.move(MovedRefundReversed, r, d.o.Money.Amount-d.returned())
+		}
+		r.Hold, r.ChangedAt, r.Captured, r.RefundFailed = HoldConfirmed, report.At, true, true
+		r.Cancel.refuse(Declined, d.Now)
+		d.dropAlarm(CauseRefundFailed, r.ID)
+	}
+}

@@ -1,0 +1,320 @@
+package reconcile
+
+import "slices"
+
+// MaxTrackedRequests is the most requests that a shop can tell us of for one order.
+const MaxTrackedRequests = 5 * (MaxItems + 1)
+
+// A Tracking is a shop's word about a call that it makes itself.
+type Tracking struct {
+	// Op is place, confirm or cancel. With none, only the deadline moves.
+	Op        Op
+	RequestID string
+	// Line is needed for a request that we have not been told of before.
+	Line int
+	// Result is nil while the shop is about to send.
+	Result *Answer
+	// Deadline, if set, replaces the order's, unless a repair has been approved.
+	Deadline Instant
+}
+
+// track records what the shop is about to send, or what came of it.
+func (d *decision) track(t *Tracking) error {
+	if d.o.Origin != Tracked {
+		return Deny(DeniedOtherContent, "order %s is not a tracked order, so the shop makes no calls for it", d.o.ID)
+	}
+	unwound := d.o.Status == Canceling || d.o.Status == Canceled
+	ours := d.mode() != Observe && (d.o.Takeover.Approved != "" || unwound && t.Op != Cancel)
+	if ours && t.Result == nil {
+		return Deny(DeniedTakenOver, "order %s is %s and has been taken over; make no further call for it", d.o.ID, d.o.Status)
+	}
+	if !ours {
+		// What we looked up is stale once the shop moves, so any takeover starts afresh.
+		d.o.Takeover = Takeover{}
+		for i := range d.o.Requests {
+			d.o.Requests[i].Unsure = false
+		}
+		if t.Deadline != 0 {
+			d.o.Deadline = t.Deadline
+		}
+	}
+	if t.Op == "" {
+		return nil
+	}
+	r, err := d.trackedRequest(t)
+	if err != nil {
+		return err
+	}
+	if t.Op == Cancel && !ours && (d.o.Status != Completed || d.o.Current(r.Line) != r) {
+		r.GivenUp = r.Line == PaymentLine || r.Hold != HoldConfirmed
+	}
+	d.trackCall(r, t, ours)
+	return nil
+}
+
+func (d *decision) trackedRequest(t *Tracking) (*Request, error) {
+	if err := checkName("request_id", t.RequestID, true); err != nil {
+		return nil, err
+	}
+	r := d.o.Request(t.RequestID)
+	switch {
+	case t.Op != Place && t.Op != Confirm && t.Op != Cancel:
+		return nil, Deny(DeniedInvalid, "the operation must be place, confirm or cancel")
+	case r != nil && t.Op == Place && t.Result == nil && r.Line != t.Line:
+		return nil, Deny(DeniedOtherContent, "request %s belongs to another line of order %s", r.ID, d.o.ID)
+	case r != nil:
+		return r, nil
+	case t.Line < 0 || t.Line >= d.o.Lines():
+		return nil, Deny(DeniedInvalid, "request %s is new to order %s, so it must name the payment or one of the order's items", t.RequestID, d.o.ID)
+	case len(d.o.Requests) >= MaxTrackedRequests:
+		return nil, Deny(DeniedHistoryFull, "order %s has %d requests, which is the most that it can have", d.o.ID, MaxTrackedRequests)
+	}
+	d.o.Requests = append(d.o.Requests, Request{ID: t.RequestID, Line: t.Line})
+	r = &d.o.Requests[len(d.o.Requests)-1]
+	if t.Op != Place { // it was placed without our being told
+		r.Place = Operation{Sends: 1, Answered: 1, Since: d.Now, SendBy: d.Now}
+	}
+	return r, nil
+}
+
+func (d *decision) trackCall(r *Request, t *Tracking, ours bool) {
+	record := r.Operation(t.Op)
+	sendBy := d.Now.Add(d.profile(r.Line).lease())
+	unanswered := record.Answered < record.Sends
+	if t.Result == nil && unanswered {
+		record.SendBy = sendBy
+		return
+	}
+	call := PlannedCall{Route: d.route(r, t.Op), Step: r.Step(t.Op), Why: WhyShop, RequestID: r.ID, Line: r.Line, Send: record.Sends}
+	switch {
+	case t.Result == nil || record.Sends == 0:
+		call = d.record(r, t.Op, WhyShop, sendBy)
+	case ours:
+		call.Send = 0 // the latest send may be ours, so this tells only of the hold
+	}
+	if t.Result != nil {
+		// We cannot know when the shop sent it, so its "not found" never ends a watch.
+		call.RecordedAt = r.Place.SendBy
+		d.fold(&Reply{Call: call, Answer: *t.Result, At: d.Now})
+	}
+}
+
+// shopIsDriving reports whether the order is still the shop's to move. Once its deadline has
+// passed, it is taken over, with no trust in how far it has come.
+func (d *decision) shopIsDriving() bool {
+	if d.o.Origin == "" || d.o.Takeover.Since != 0 {
+		return false
+	}
+	if d.Now >= d.o.Deadline {
+		d.takeOver()
+		return false
+	}
+	d.moveForward()
+	if !d.o.Status.Final() || !d.onlyOneHoldPerLine() {
+		d.wake(d.o.Deadline)
+	}
+	return true
+}
+
+func (d *decision) onlyOneHoldPerLine() bool {
+	for i := range d.o.Requests {
+		if r := &d.o.Requests[i]; !r.Hold.Ended() && (d.o.Status == Canceled || d.o.Current(r.Line) != r) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *decision) takeOver() {
+	d.o.Takeover.Since = d.Now
+	d.doubtEverything()
+}
+
+// doubtEverything marks each request that someone else could have taken further.
+func (d *decision) doubtEverything() {
+	for i := range d.o.Requests {
+		r := &d.o.Requests[i]
+		done := r.Hold == HoldConfirmed && (r.Line != PaymentLine || d.o.Status == Completed && !r.GivenUp)
+		if !r.Hold.Ended() && !done && !(r.Adopted && !r.Arrived) {
+			r.Unsure, r.Absent, r.StaleLookups = true, false, r.Lookup.Sends
+		}
+	}
+}
+
+// distrust marks an order of a restored database, whose providers may have seen calls that it lacks.
+func (d *decision) distrust() {
+	d.o.RestoredAt = d.Now
+	for i := range d.o.Requests {
+		if r := &d.o.Requests[i]; !r.Hold.Ended() && !r.Adopted && !r.Arrived && !r.Place.MayHaveActed() {
+			r.Place = Operation{Sends: r.Place.Sends + 1, Answered: r.Place.Sends + 1, Cleared: r.Place.Cleared, Since: d.o.UpdatedAt, SendBy: d.Now}
+		}
+	}
+	d.doubtEverything()
+	d.o.Suspecting = d.o.Origin == "" && !d.o.Status.Final()
+}
+
+// suspectNextHolds adds, for each line without a live request, the one that would have come next.
+// Its id is derived, so a lookup shows whether the lost period placed it.
+func (d *decision) suspectNextHolds() {
+	for line := range d.o.Lines() {
+		r := d.o.Current(line)
+		if r != nil && (!r.Hold.Ended() || r.Adopted || r.Refusal != "" && line == PaymentLine) {
+			continue
+		}
+		if line == PaymentLine && d.holdsOf(line) >= maxHolds || d.holdsOf(line) >= 2*maxLapses || r != nil && r.Manual {
+			continue
+		}
+		next := d.newRequest(line)
+		next.Unsure = true
+		next.Place = Operation{Sends: 1, Answered: 1, Since: d.o.CreatedAt, SendBy: d.o.RestoredAt}
+	}
+}
+
+// verify looks up whatever others may have made or moved, and reports whether the order can be
+// acted on. Until then no changing call is made for it.
+func (d *decision) verify() bool {
+	if d.o.Suspecting {
+		d.suspectNextHolds()
+	}
+	sure := true
+	for i := range d.o.Requests {
+		r := &d.o.Requests[i]
+		unverified := r.Adopted && !r.Arrived && !r.Hold.Ended()
+		sure = sure && !r.Unsure
+		switch canAsk := d.profile(r.Line).Lookup; {
+		case !r.Unsure && !(unverified && canAsk):
+		case d.busy(r):
+			d.aim(StepLookup)
+			d.stayStuck(r, Lookup)
+		case r.Unsure && (!canAsk || r.Lookup.Sends > r.StaleLookups && r.Lookup.Outcome == NotFound && !d.urged):
+			d.troubleWith(CauseCannotVerify, r, StepLookup)
+		case unverified && r.Seen.At != 0:
+			d.poll(r, d.o.CreatedAt, WhyVerify)
+		default:
+			d.send(r, Lookup, WhyVerify)
+		}
+	}
+	d.o.Suspecting = d.o.Suspecting && !sure
+	return sure
+}
+
+// absenceIsTelling reports whether "not found" shows that nobody took the request further.
+func (d *decision) absenceIsTelling(r *Request, at Instant) bool {
+	// A provider that adopts finds others' payments by their transaction ids alone.
+	findable := d.o.Origin == "" || r.TransactionID != "" || !d.profile(r.Line).Adopts
+	return findable && !r.Arrived && !r.Confirm.MayHaveActed() && !d.forgotten(r, at)
+}
+
+// shopWasUnwinding reports whether the shop had begun to cancel its accepted order.
+func (d *decision) shopWasUnwinding() bool {
+	if d.o.Origin == "" || d.o.Takeover.Approved == EffectApproveFinish {
+		return false
+	}
+	for line := 1; line < d.o.Lines(); line++ {
+		if r := d.o.Current(line); r != nil && (r.GivenUp || r.Hold == HoldCanceled) {
+			return true
+		}
+	}
+	return false
+}
+
+// mode returns the most careful mode among the order's providers.
+func (d *decision) mode() Mode {
+	mode := Automatic
+	for line := range min(d.o.Lines(), 2) {
+		switch profile := d.profile(line); {
+		case profile.Mode == Observe:
+			return Observe
+		case profile.Mode != Automatic || d.o.Origin == Imported || needsApproval(profile.ApproveAbove, d.o.Money):
+			mode = Suggest
+		}
+	}
+	return mode
+}
+
+func needsApproval(limits []Money, m Money) bool {
+	return len(limits) > 0 && !slices.ContainsFunc(limits, func(limit Money) bool {
+		return limit.Currency == m.Currency && m.Amount <= limit.Amount
+	})
+}
+
+// repairFor says which repair a changing call is part of.
+func (d *decision) repairFor(r *Request, op Op) Effect {
+	switch {
+	case op != Cancel:
+		return EffectApproveFinish
+	case r.Step(op) == StepRefund:
+		return EffectApproveRefund
+	default:
+		return EffectApproveRelease
+	}
+}
+
+// permitted reports whether a repair may be made. If not, it is proposed.
+func (d *decision) permitted(repair Effect) bool {
+	if d.o.Origin == "" {
+		return true
+	}
+	takeover, mode := &d.o.Takeover, d.mode()
+	covered := takeover.Approved == repair || takeover.Approved != "" && repair == EffectApproveRelease
+	if mode == Automatic && !covered {
+		takeover.Approved, covered = repair, true
+	}
+	if covered && mode != Observe {
+		return true
+	}
+	if takeover.Proposed == "" || takeover.Proposed == EffectApproveRelease {
+		takeover.Proposed = repair
+	}
+	cause := CauseAwaitingApproval
+	if mode == Observe {
+		cause = CauseObserved
+	}
+	d.trouble(Stuck{Cause: cause, Provider: d.o.PaymentProvider})
+	d.wake(d.Now.Add(d.Policy.RaiseAfter)) // the mode may have changed by then
+	return false
+}
+
+func (d *decision) grantApprove() error {
+	switch proposed := d.before.Takeover.Proposed; {
+	case d.o.Origin != "" && d.o.Takeover.Since == 0:
+		return Deny(DeniedShopDriving, "the shop is still driving order %s", d.o.ID)
+	case proposed == "":
+		return Deny(DeniedNothingToApprove, "order %s has no repair that waits for approval", d.o.ID)
+	case d.mode() == Observe:
+		return d.denyObserving()
+	default:
+		// The proposal may be old, and the shop may have gone on without a word since.
+		d.plan.Effect, d.o.Takeover.Approved = proposed, proposed
+		d.doubtWhereAskable()
+		return nil
+	}
+}
+
+// doubtWhereAskable has every live request looked up once more before the repair.
+func (d *decision) doubtWhereAskable() {
+	d.doubtEverything()
+	for i := range d.o.Requests {
+		if r := &d.o.Requests[i]; r.Manual || !d.profile(r.Line).Lookup {
+			r.Unsure = d.before.Requests[i].Unsure
+		}
+	}
+}
+
+// takeOverToCancel takes a tracked or imported order from the shop, with the cancel as approval.
+func (d *decision) takeOverToCancel(w *Wish) error {
+	switch {
+	case d.mode() == Observe && !d.allSettled():
+		return d.denyObserving()
+	case d.o.Origin == Imported && w.Actor.Role == Shop:
+		return Deny(DeniedRole, "order %s was imported, so only a person can cancel it", d.o.ID)
+	case d.o.Takeover.Since == 0:
+		d.takeOver()
+	}
+	d.o.Takeover.Approved = d.cancelEffect().approval()
+	return nil
+}
+
+func (d *decision) denyObserving() error {
+	return Deny(DeniedObserving, "a provider of order %s is in observe mode, in which nothing is changed; set its mode to suggest", d.o.ID)
+}

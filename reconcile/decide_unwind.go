@@ -1,0 +1,125 @@
+package reconcile
+
+// unwind gives up a canceling order's requests, in an order that never refunds what has shipped.
+func (d *decision) unwind() {
+	if d.o.Status != Canceling {
+		return
+	}
+	if d.mayHaveShipped() {
+		d.giveUpOneItem()
+		return
+	}
+	if pay := d.o.Current(PaymentLine); pay != nil && !pay.settled() && d.alarmed(CauseCannotVerify) {
+		return
+	}
+	for i := range d.o.Requests {
+		d.giveUp(&d.o.Requests[i])
+	}
+	if d.allSettled() {
+		d.become(Canceled)
+	}
+}
+
+// mayHaveShipped reports whether some item is not yet proven unshipped.
+func (d *decision) mayHaveShipped() bool {
+	for i := range d.o.Requests {
+		if r := &d.o.Requests[i]; r.Line != PaymentLine && !r.settled() && (r.MayBeConfirmed() || d.othersHadAHand()) {
+			return true
+		}
+	}
+	return false
+}
+
+// giveUpOneItem looks up every item in doubt, and then cancels one at a time, so that a cancel
+// which comes too late releases as little as it can.
+func (d *decision) giveUpOneItem() {
+	var next *Request
+	waiting := false
+	for i := range d.o.Requests {
+		r := &d.o.Requests[i]
+		switch {
+		case r.Line == PaymentLine || r.settled():
+		case r.GivenUp:
+			waiting = true
+		case d.busy(r):
+			d.aim(StepUnreserve)
+			waiting = true
+		case r.Confirm.MayHaveActed() && d.worthAsking(r, &r.Confirm):
+			d.aim(StepUnreserve)
+			d.send(r, Lookup, WhyShipped)
+			waiting = true
+		case next == nil || r.MayBeConfirmed() && !next.MayBeConfirmed():
+			next = r
+		}
+	}
+	if !waiting {
+		d.giveUp(next)
+		if next.settled() {
+			d.unwind()
+		}
+	}
+}
+
+// giveUp marks a request to be undone, and ends it at once if there is nothing to undo.
+func (d *decision) giveUp(r *Request) {
+	if r.Hold.Ended() {
+		return
+	}
+	r.GivenUp = true
+	switch {
+	case r.Adopted && !r.Arrived:
+		// Only a payment that is proven to be this order's is ever touched. A lookup will
+		// tell, or else a report, whenever it comes.
+		r.Absent = !d.profile(r.Line).Lookup
+	case !r.Arrived && !r.Place.MayHaveActed():
+		d.end(r, HoldCanceled, d.Now)
+	}
+}
+
+// releaseStrays cancels every request that is given up, or that the order has no use for.
+func (d *decision) releaseStrays() {
+	for i := range d.o.Requests {
+		r := &d.o.Requests[i]
+		if r.Hold.Ended() || r.Line != PaymentLine && r.Hold == HoldConfirmed {
+			continue
+		}
+		current := d.o.Current(r.Line) == r
+		if !current || d.o.Status == Canceled {
+			d.giveUp(r)
+		}
+		switch {
+		case !r.GivenUp || r.Hold.Ended() || r.Adopted && !r.Arrived:
+		case r.Line == PaymentLine && current && (d.anythingShipped() || r.MayBeConfirmed() && d.mayHaveShipped()):
+			// The money stays until every item is proven unshipped.
+		case r.Absent:
+			d.pursue(r, Cancel, WhyWatch)
+		case d.o.Status == Canceling || d.o.Status == Canceled:
+			d.pursue(r, Cancel, WhyUnwind)
+		default:
+			d.pursue(r, Cancel, WhyUnproven)
+		}
+	}
+}
+
+// cancelEffect says what canceling the order now would do to its money.
+func (d *decision) cancelEffect() Effect {
+	effect := EffectRelease
+	for i := range d.o.Requests {
+		switch r := &d.o.Requests[i]; {
+		case r.Hold.Ended() || !r.MayBeConfirmed():
+		case r.Line != PaymentLine:
+			return EffectRefundUnlessShipped
+		default:
+			effect = EffectRefund
+		}
+	}
+	return effect
+}
+
+// approval returns what must be approved for a cancel with this effect.
+func (e Effect) approval() Effect {
+	if e.Refunds() {
+		return EffectApproveRefund
+	}
+	return EffectApproveRelease
+}

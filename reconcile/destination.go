@@ -1,0 +1,150 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// queueDepth is how many times its concurrency a destination may have recorded and unanswered,
+// before more background work is parked.
+const queueDepth = 4
+
+// A destination is a provider or a notification endpoint, with the limits of this process on it.
+type destination struct {
+	name     string
+	kind     Kind
+	limits   Limits
+	provider Provider
+	notifier Notifier
+	breakers map[Op]*breaker
+
+	// Background calls take a slot of both kinds, and there are fewer of theirs, so that a
+	// checkout never waits behind a backlog.
+	slots, backgroundSlots chan struct{}
+	limiter                *rate.Limiter
+	// load counts the calls that are recorded, or about to be, and not yet answered.
+	load atomic.Int64
+	// capacity is the load from which background work is parked.
+	capacity int64
+}
+
+func newDestination(name string, limits Limits, ops ...Op) (*destination, error) {
+	if limits.Timeout <= 0 || limits.Concurrency < 1 || limits.Rate < 0 {
+		return nil, fmt.Errorf("%s needs a timeout and a concurrency above zero", name)
+	}
+	d := &destination{
+		name: name, limits: limits, breakers: map[Op]*breaker{}, capacity: int64(queueDepth * limits.Concurrency),
+		slots:           make(chan struct{}, limits.Concurrency),
+		backgroundSlots: make(chan struct{}, max(limits.Concurrency*3/4, 1)),
+	}
+	if limits.Rate > 0 {
+		d.limiter = rate.NewLimiter(rate.Limit(limits.Rate), max(int(limits.Rate/10), 1))
+		// Background work may book a short stretch of the rate, and no more, ahead of a checkout.
+		d.capacity = min(d.capacity, max(int64(limits.Rate*min(limits.Timeout/2, time.Second).Seconds()), 1))
+	}
+	for _, op := range ops {
+		d.breakers[op] = newBreaker()
+	}
+	return d, nil
+}
+
+func (d *destination) room() int { return int(d.capacity - d.load.Load()) }
+
+// enter waits for a turn to call, for at most patience. It reports whether it got one, which
+// must then be given back with leave.
+func (d *destination) enter(ctx context.Context, background bool, patience time.Duration) bool {
+	if patience < 0 {
+		return false
+	}
+	giveUp := time.Now().Add(patience)
+	if background && !take(ctx, d.backgroundSlots, giveUp) {
+		return false
+	}
+	if !take(ctx, d.slots, giveUp) {
+		if background {
+			<-d.backgroundSlots
+		}
+		return false
+	}
+	if d.limiter != nil {
+		ctx, cancel := context.WithDeadline(ctx, giveUp)
+		defer cancel()
+		if d.limiter.Wait(ctx) != nil {
+			d.leave(background)
+			return false
+		}
+	}
+	return true
+}
+
+func (d *destination) leave(background bool) {
+	<-d.slots
+	if background {
+		<-d.backgroundSlots
+	}
+}
+
+func take(ctx context.Context, slots chan struct{}, giveUp time.Time) bool {
+	select {
+	case slots <- struct{}{}:
+		return true
+	default:
+	}
+	timer := time.NewTimer(time.Until(giveUp))
+	defer timer.Stop()
+	select {
+	case slots <- struct{}{}:
+		return true
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return false
+}
+
+// call makes one call. A panic in an adapter is one more way not to know the outcome.
+func (d *destination) call(ctx context.Context, o *Order, planned *PlannedCall) (answer Answer) {
+	defer func() {
+		if failure := recover(); failure != nil {
+			answer = Answer{Outcome: Unknown, Detail: fmt.Sprint("internal error: ", failure)}
+		}
+	}()
+	switch planned.Op {
+	case Notify:
+		return d.notifier.Deliver(ctx, o.Notification(planned))
+	case Place:
+		return d.provider.Place(ctx, o.Call(planned))
+	case Confirm:
+		return d.provider.Confirm(ctx, o.Call(planned))
+	case Cancel:
+		return d.provider.Cancel(ctx, o.Call(planned))
+	default:
+		return d.provider.Lookup(ctx, o.Call(planned))
+	}
+}
+
+// Call returns what a provider is given for a call that was planned with this order.
+func (o *Order) Call(planned *PlannedCall) Call {
+	r := o.Request(planned.RequestID)
+	call := Call{
+		RequestID: r.ID, Key: planned.Key, TransactionID: r.TransactionID, Adopted: r.Adopted,
+		MayBeConfirmed: r.MayBeConfirmed(),
+		OrderID:        o.ID, UserID: o.UserID, Reference: o.Reference, Money: o.Money, Metadata: o.Metadata,
+	}
+	if r.Line == PaymentLine {
+		call.Source = o.Source
+	} else {
+		call.Item = o.Items[r.Line-1]
+	}
+	return call
+}
+
+// Notification returns what the shop is sent for a delivery that was planned with this order.
+func (o *Order) Notification(planned *PlannedCall) Notification {
+	event, data := &o.Events[planned.Event-1], o.Public()
+	data.Status, data.Reason, data.Cause, data.NeedsPerson = event.Status, event.Reason, event.Cause, event.Type == EventStuck
+	return Notification{ID: planned.Key, Type: event.Type, Timestamp: event.At.Time(), Sequence: event.Sequence, Data: data}
+}

@@ -1,0 +1,260 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Connection is a provider under its name.
+type Connection struct {
+	Name     string
+	Provider Provider
+	Limits   Limits
+	// Mode and ApproveAbove are as in [Profile]. The default mode is Suggest.
+	Mode         Mode
+	ApproveAbove []Money
+}
+
+// An Endpoint is a receiver of notifications under its name, which no provider may share.
+type Endpoint struct {
+	Name     string
+	Notifier Notifier
+	Types    []EventType // none means all
+	Limits   Limits
+}
+
+// A Config is what an engine is made of. An engine with no providers can still take wishes: it
+// works from the setup that a server published, and leaves the calls to one that has them.
+type Config struct {
+	// Policy's zero fields take their defaults.
+	Policy    Policy
+	Providers []Connection
+	Endpoints []Endpoint
+	// DefaultPayment and DefaultStock name the providers of an order that names none.
+	DefaultPayment, DefaultStock string
+	// MaxCheckouts is the most checkouts in flight. The default is twice the largest concurrency,
+	// and at least 2,048.
+	MaxCheckouts int
+	Log          *slog.Logger
+	// Clock replaces [Now].
+	Clock func() Instant
+}
+
+// DefaultPolicy has the defaults of a [Policy].
+var DefaultPolicy = Policy{StaleAfter: 5 * time.Minute, RetryMax: 5 * time.Minute, RaiseAfter: time.Hour}
+
+const (
+	minCheckouts = 2048
+	minWorkers   = 64
+	// drainGrace is how long a stopping engine goes on with its orders, before it only saves the
+	// answers that it is owed and parks the rest.
+	drainGrace = 5 * time.Second
+)
+
+// An Engine carries decisions out. Any number of them can share a store.
+type Engine struct {
+	store        Store
+	config       Config
+	log          *slog.Logger
+	now          func() Instant
+	destinations map[string]*destination
+	ownSetup     Setup
+	shared       atomic.Pointer[sharedState]
+	// lease is the longest that a sender has for one call.
+	lease time.Duration
+
+	// life ends only when a drain runs out of time, so that work outlives its callers.
+	life  context.Context
+	abort context.CancelFunc
+	// tasks counts the orders being driven. admission orders its growth before a drain's wait.
+	tasks     sync.WaitGroup
+	admission sync.RWMutex
+	stopping  bool
+	parking   atomic.Bool
+	checkouts atomic.Int64
+	// workers counts the claimed orders that are being worked on, up to maxWorkers.
+	workers    atomic.Int64
+	maxWorkers int64
+
+	dispatcher dispatcher
+}
+
+// sharedState is what this process last read of the state that all of them share.
+type sharedState struct {
+	setup  *Setup
+	pauses []Pause
+}
+
+// New makes an engine. Call [Engine.Start] for a server, and [Engine.Drain] in any case.
+func New(ctx context.Context, store Store, config Config) (*Engine, error) {
+	config.Policy = Policy{
+		StaleAfter: cmp.Or(config.Policy.StaleAfter, DefaultPolicy.StaleAfter),
+		RetryMax:   cmp.Or(config.Policy.RetryMax, DefaultPolicy.RetryMax),
+		RaiseAfter: cmp.Or(config.Policy.RaiseAfter, DefaultPolicy.RaiseAfter),
+	}
+	e := &Engine{
+		store: store, config: config, log: cmp.Or(config.Log, slog.Default()), now: config.Clock,
+		destinations: map[string]*destination{}, ownSetup: Setup{Profiles: map[string]Profile{}},
+		lease: time.Second, maxWorkers: minWorkers,
+	}
+	if e.now == nil {
+		e.now = Now
+	}
+	if err := e.connect(); err != nil {
+		return nil, err
+	}
+	e.config.MaxCheckouts = cmp.Or(config.MaxCheckouts, max(int(e.maxWorkers), minCheckouts))
+	e.life, e.abort = context.WithCancel(context.WithoutCancel(ctx))
+	e.dispatcher.init()
+	return e, e.refresh(ctx)
+}
+
+func (e *Engine) connect() error {
+	add := func(name string, limits Limits, ops ...Op) (*destination, error) {
+		if name == "" || name == NoStock || e.destinations[name] != nil {
+			return nil, fmt.Errorf("each provider and endpoint needs a name of its own, and %q cannot be one", name)
+		}
+		d, err := newDestination(name, limits, ops...)
+		if err != nil {
+			return nil, err
+		}
+		e.destinations[name] = d
+		e.lease, e.maxWorkers = max(e.lease, limits.lease()), max(e.maxWorkers, 2*int64(limits.Concurrency))
+		return d, nil
+	}
+	for _, c := range e.config.Providers {
+		d, err := add(c.Name, c.Limits, Place, Confirm, Cancel, Lookup)
+		if err != nil {
+			return err
+		}
+		d.provider, d.kind = c.Provider, c.Provider.Traits().Kind
+		e.ownSetup.Profiles[c.Name] = Profile{c.Provider.Traits(), c.Limits, cmp.Or(c.Mode, Suggest), c.ApproveAbove}
+	}
+	for _, endpoint := range e.config.Endpoints {
+		d, err := add(endpoint.Name, endpoint.Limits, Notify)
+		if err != nil {
+			return err
+		}
+		d.notifier = endpoint.Notifier
+		e.ownSetup.Subscriptions = append(e.ownSetup.Subscriptions, Subscription{endpoint.Name, endpoint.Types, endpoint.Limits})
+	}
+	return nil
+}
+
+// refresh reads the pauses, and the published setup for whatever this process lacks. So a command
+// that was given no endpoint still owes the server's endpoints their events.
+func (e *Engine) refresh(ctx context.Context) error {
+	pauses, err := e.store.Pauses(ctx, e.now())
+	if err != nil {
+		return fmt.Errorf("read the pauses: %w", err)
+	}
+	published, err := e.store.Setup(ctx)
+	if err != nil {
+		return fmt.Errorf("read the published setup: %w", err)
+	}
+	setup := Setup{Profiles: map[string]Profile{}, Subscriptions: slices.Clone(e.ownSetup.Subscriptions)}
+	maps.Copy(setup.Profiles, published.Profiles)
+	maps.Copy(setup.Profiles, e.ownSetup.Profiles)
+	for _, s := range published.Subscriptions {
+		if e.destinations[s.Endpoint] == nil {
+			setup.Subscriptions = append(setup.Subscriptions, s)
+		}
+	}
+	e.shared.Store(&sharedState{&setup, pauses})
+	return nil
+}
+
+// Start publishes this engine's setup, and from then on wakes orders when their pauses end and
+// their routes open. Sweeps are the caller's to schedule.
+func (e *Engine) Start(ctx context.Context) error {
+	if err := e.store.PublishSetup(ctx, e.ownSetup); err != nil {
+		return fmt.Errorf("publish the setup: %w", err)
+	}
+	if err := e.refresh(ctx); err != nil {
+		return err
+	}
+	e.dispatcher.running.Store(true)
+	if e.enlist() {
+		go e.dispatch()
+	}
+	return nil
+}
+
+// Drain takes no more work, and waits until every answer that is owed has been saved. If ctx
+// ends first, it abandons the calls in flight: they are on disk as pending.
+func (e *Engine) Drain(ctx context.Context) error {
+	e.admission.Lock()
+	if !e.stopping {
+		e.stopping = true
+		close(e.dispatcher.stop)
+	}
+	e.admission.Unlock()
+	defer e.abort()
+	defer time.AfterFunc(drainGrace, func() { e.parking.Store(true) }).Stop()
+	defer context.AfterFunc(ctx, e.abort)()
+	e.tasks.Wait()
+	if ctx.Err() != nil {
+		return errors.New("stopped with calls in flight; they are recorded as pending, and the next sweep resumes them")
+	}
+	return nil
+}
+
+// enlist counts one more task, unless the engine is stopping.
+func (e *Engine) enlist() bool {
+	e.admission.RLock()
+	defer e.admission.RUnlock()
+	if !e.stopping {
+		e.tasks.Add(1)
+	}
+	return !e.stopping
+}
+
+var errStopping = Deny(DeniedOverloaded, "this server is shutting down; nothing was recorded, so send it again")
+
+// Policy returns the policy in force.
+func (e *Engine) Policy() Policy { return e.config.Policy }
+
+// Providers lists the providers' names, sorted.
+func (e *Engine) Providers() []string {
+	return slices.Sorted(maps.Keys(e.shared.Load().setup.Profiles))
+}
+
+// Profile returns what is known of a provider.
+func (e *Engine) Profile(provider string) (Profile, bool) {
+	profile, known := e.shared.Load().setup.Profiles[provider]
+	return profile, known
+}
+
+// Subscriptions lists the notification endpoints.
+func (e *Engine) Subscriptions() []Subscription {
+	return slices.Clone(e.shared.Load().setup.Subscriptions)
+}
+
+// Health lists this process's routes, by destination and in the order of an order's steps.
+func (e *Engine) Health() []RouteHealth {
+	var routes []RouteHealth
+	now := e.now()
+	for _, name := range slices.Sorted(maps.Keys(e.destinations)) {
+		d := e.destinations[name]
+		for _, op := range []Op{Place, Confirm, Cancel, Lookup, Notify} {
+			if d.breakers[op] == nil || op == Lookup && !e.ownSetup.Profiles[name].Lookup {
+				continue
+			}
+			health := d.breakers[op].health(now)
+			health.Route, health.Kind = Route{name, op}, d.kind
+			if pause := e.pauseOf(name, now); pause != nil {
+				health.Holdback, health.Since, health.NextProbe = HeldPaused, pause.At, pause.Until
+			}
+			routes = append(routes, health)
+		}
+	}
+	return routes
+}

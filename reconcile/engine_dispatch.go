@@ -1,0 +1,210 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// refreshEvery is how soon a pause, or work that another process parked, is noticed.
+	refreshEvery = time.Second
+	// wakeGrain is how closely an order wakes to its time. Those within it share one claim.
+	wakeGrain = 20 * time.Millisecond
+	// wakeHorizon is how far ahead an order gets a timer. The sweep finds the later ones.
+	wakeHorizon = time.Minute
+	// claimPause lets workers come free between claims, so that pages stay large.
+	claimPause = 4 * time.Millisecond
+	maxClaim   = 256
+)
+
+// A dispatcher wakes resting orders between sweeps. It holds no order, only times.
+type dispatcher struct {
+	running     atomic.Bool
+	stop        chan struct{}
+	due, parked chan struct{}
+	// tally collects its work, which the next sweep reports.
+	tally tally
+
+	mu     sync.Mutex
+	timers map[Instant]bool
+}
+
+func (d *dispatcher) init() {
+	d.stop, d.due, d.parked = make(chan struct{}), make(chan struct{}, 1), make(chan struct{}, 1)
+	d.timers = map[Instant]bool{}
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (d *dispatcher) parkedWork() { signal(d.parked) }
+
+func (d *dispatcher) wakeAt(at, now Instant) {
+	if at > now.Add(wakeHorizon) || !d.running.Load() {
+		return
+	}
+	grain := Instant(wakeGrain.Milliseconds())
+	at = (max(at, now)/grain + 1) * grain
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.timers[at] {
+		d.timers[at] = true
+		time.AfterFunc(at.Sub(now), func() {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			delete(d.timers, at)
+			signal(d.due)
+		})
+	}
+}
+
+func (e *Engine) dispatch() {
+	defer e.tasks.Done()
+	d := &e.dispatcher
+	// Unlike the tasks, it has no answer to lose, so it need not outlast the start of a drain.
+	ctx, cancel := context.WithCancel(e.life)
+	defer cancel()
+	go func() {
+		<-d.stop
+		cancel()
+	}()
+	refresh, probe := time.NewTicker(refreshEvery), time.NewTimer(0)
+	defer refresh.Stop()
+	defer probe.Stop()
+	for failing := false; ; sleep(ctx, claimPause) {
+		var err error
+		select {
+		case <-ctx.Done():
+			return
+		case <-refresh.C:
+			err = e.refresh(ctx)
+			d.parkedWork()
+		case <-probe.C:
+			d.parkedWork()
+		case <-d.due:
+			var more bool
+			if more, err = e.takeDue(ctx, e.now(), &d.tally); more {
+				signal(d.due)
+			}
+		case <-d.parked:
+			var round parkedRound
+			if round, err = e.takeParked(ctx, &d.tally, nil); round.more {
+				d.parkedWork()
+			} else if round.nextProbe != 0 {
+				probe.Reset(round.nextProbe.Sub(e.now()))
+				sleep(ctx, wakeGrain) // each order that is parked signals, and none can go yet
+			}
+		}
+		if err != nil && !failing && ctx.Err() == nil {
+			e.log.Error("waiting orders cannot be taken up", "error", err)
+		}
+		failing = err != nil
+	}
+}
+
+// freeWorkers returns how many orders may be claimed now.
+func (e *Engine) freeWorkers() int { return int(min(e.maxWorkers-e.workers.Load(), maxClaim)) }
+
+// takeDue claims one page of due orders and starts on them. It reports whether more may be due.
+func (e *Engine) takeDue(ctx context.Context, dueBy Instant, tally *tally) (more bool, err error) {
+	limit := e.freeWorkers()
+	if limit < minWorkers/4 {
+		return true, nil
+	}
+	claim, err := e.store.ClaimDue(ctx, dueBy, e.now().Add(e.lease), limit)
+	if err != nil {
+		return false, err
+	}
+	e.takeUp(claim, tally, Route{}, nil)
+	return len(claim.Orders)+len(claim.Unreadable) == limit, nil
+}
+
+// A parkedRound is what came of one look at every route that has parked orders.
+type parkedRound struct {
+	// more is set if orders were let out, or could be as soon as others come back.
+	more      bool
+	nextProbe Instant
+}
+
+// takeParked lets out as many parked orders as each route can take. A caller that cannot wait for
+// the next probe passes hurry, which says whether a route may be probed at once.
+func (e *Engine) takeParked(ctx context.Context, tally *tally, hurry func(Route) bool) (round parkedRound, err error) {
+	routes, err := e.store.ParkedRoutes(ctx)
+	if err != nil {
+		return round, err
+	}
+	for _, route := range routes {
+		now, d := e.now(), e.destinations[route.Destination]
+		if d == nil || d.breakers[route.Op] == nil || e.pauseOf(route.Destination, now) != nil {
+			continue
+		}
+		b := d.breakers[route.Op]
+		if hurry != nil && b.holdbackFor(false, now) != "" && !hurry(route) {
+			continue
+		}
+		limit, probing, next := b.allowance(now, e.config.Policy.RetryMax, hurry != nil)
+		if next != 0 && (round.nextProbe == 0 || next < round.nextProbe) {
+			round.nextProbe = next
+		}
+		if limit = min(limit, d.room(), e.freeWorkers()); limit <= 0 {
+			round.more = round.more || next == 0
+			continue
+		}
+		claim, err := e.store.ClaimParked(ctx, route, now, now.Add(e.lease), limit)
+		if err != nil {
+			return round, err
+		}
+		var probe Route
+		if probing {
+			probe = route
+		}
+		e.takeUp(claim, tally, probe, b)
+		round.more = round.more || len(claim.Orders) > 0 && (!probing || hurry != nil)
+	}
+	return round, nil
+}
+
+// takeUp starts a task for each claimed order. from is the breaker that they were parked behind.
+func (e *Engine) takeUp(claim Claim, tally *tally, probe Route, from *breaker) {
+	for _, err := range claim.Unreadable {
+		tally.failure()
+		e.log.Error("an order cannot be read", "error", err)
+	}
+	for _, order := range claim.Orders {
+		if !e.enlist() {
+			return
+		}
+		t := &task{Engine: e, order: order, probe: probe, claimed: true, tally: tally}
+		e.workers.Add(1)
+		tally.busy.Add(1)
+		if from != nil {
+			from.letOut(1)
+		}
+		go func() {
+			t.resume()
+			if from != nil {
+				from.letOut(-1)
+			}
+			tally.busy.Add(-1)
+		}()
+	}
+}
+
+// resume drives a claimed order. If someone else saved it meanwhile, that save has dealt with it.
+func (t *task) resume() {
+	plan, err := t.commit(Input{})
+	if err != nil {
+		if !errors.Is(err, ErrStale) {
+			t.fail(err)
+		}
+		t.tally = nil
+	}
+	t.drive(plan)
+}

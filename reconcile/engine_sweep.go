@@ -1,0 +1,161 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// sweepProbes is how often a sweep with no dispatcher probes a route whose breaker is open.
+	sweepProbes   = 3
+	progressEvery = 100 * time.Millisecond
+)
+
+// Sweep takes up every order that is due, drives each as far as it goes now, and records the run.
+// It waits out no pause, and is safe beside any other. progress, if set, hears the counts so far.
+//
+// If ctx ends, it claims no more, and returns once the orders that it has are saved.
+func (e *Engine) Sweep(ctx context.Context, trigger Trigger, progress func(Run)) (Run, error) {
+	started := e.now()
+	var counts tally
+	err := e.sweep(ctx, started, &counts, progress)
+	for counts.busy.Load() > 0 {
+		time.Sleep(claimPause)
+	}
+	run := counts.take()
+	run.add(e.dispatcher.tally.take())
+	run.Trigger, run.StartedAt, run.FinishedAt = trigger, started, e.now()
+	if err != nil {
+		return run, err
+	}
+	if err := e.store.FinishRun(ctx, run); err != nil {
+		return run, fmt.Errorf("record the run: %w", err)
+	}
+	return run, nil
+}
+
+func (e *Engine) sweep(ctx context.Context, started Instant, counts *tally, progress func(Run)) error {
+	probes := map[Route]int{}
+	hurry := func(route Route) bool {
+		if counts.busy.Load() > 0 {
+			return false // their answers may close the breaker
+		}
+		probes[route]++
+		return probes[route] <= sweepProbes
+	}
+	var refreshed, told time.Time
+	for due := true; ; {
+		if time.Since(refreshed) >= refreshEvery {
+			if err := e.refresh(ctx); err != nil {
+				return err
+			}
+			refreshed = time.Now()
+		}
+		busy := counts.busy.Load() > 0 // read first: a task may park its order as it ends
+		var parked parkedRound
+		var err error
+		if due {
+			due, err = e.takeDue(ctx, started, counts)
+		}
+		if err == nil && !e.dispatcher.running.Load() {
+			parked, err = e.takeParked(ctx, counts, hurry)
+		}
+		if err != nil {
+			return fmt.Errorf("claim orders: %w", err)
+		}
+		if !due && !parked.more && !busy && counts.busy.Load() == 0 {
+			return nil
+		}
+		if progress != nil && time.Since(told) >= progressEvery {
+			progress(counts.read())
+			told = time.Now()
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-e.dispatcher.stop:
+			return errStopping
+		case <-time.After(claimPause):
+		}
+	}
+}
+
+// DryRun visits each order that a sweep would take up now, with what it would do first. It
+// changes nothing, and makes no call.
+func (e *Engine) DryRun(ctx context.Context, visit func(before *Order, plan Plan) error) error {
+	return e.store.EachWaiting(ctx, e.now(), func(order *Order) error {
+		plan, err := (&task{Engine: e, order: order}).decide(Input{})
+		if err != nil {
+			return err
+		}
+		return visit(order, plan)
+	})
+}
+
+// A tally counts what a run's tasks have done. Tasks that belong to no run have a nil one.
+type tally struct {
+	busy atomic.Int64
+	mu   sync.Mutex
+	run  Run
+}
+
+func (t *tally) add(counts Run) {
+	if t != nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.run.add(counts)
+	}
+}
+
+func (t *tally) failure() { t.add(Run{Errors: 1}) }
+
+func (t *tally) call(op Op, outcome Outcome) {
+	if op != Notify {
+		t.add(Run{Calls: 1})
+	} else if outcome == Done {
+		t.add(Run{Deliveries: 1})
+	}
+}
+
+func (t *tally) order(o *Order) {
+	counts := Run{Orders: 1}
+	switch {
+	case o.Stuck.NeedsPerson:
+		counts.NeedPerson = 1
+	case o.Stuck.Cause != "":
+		counts.Healing = 1
+	case o.Status == Completed:
+		counts.Completed = 1
+	case o.Status == Canceled:
+		counts.Canceled = 1
+	}
+	t.add(counts)
+}
+
+func (t *tally) read() Run {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.run
+}
+
+func (t *tally) take() Run {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	run := t.run
+	t.run = Run{}
+	return run
+}
+
+func (r *Run) add(other Run) {
+	r.Orders += other.Orders
+	r.Completed += other.Completed
+	r.Canceled += other.Canceled
+	r.Healing += other.Healing
+	r.NeedPerson += other.NeedPerson
+	r.Calls += other.Calls
+	r.Deliveries += other.Deliveries
+	r.Errors += other.Errors
+}

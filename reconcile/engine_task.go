@@ -1,0 +1,297 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+)
+
+// keepAnswersFor is how long a task holds on to its answers while the database is away. After
+// that they are asked for again, like those of a process that died.
+const keepAnswersFor = 10 * time.Minute
+
+// A task drives one order from memory: decide, save, call, fold the answers in, until it rests.
+type task struct {
+	*Engine
+	order *Order
+	// probe is a route whose open breaker this task's first decision may pass.
+	probe Route
+	// idle tasks record what they are told, and park every call for someone else.
+	idle bool
+	// waiter is the caller that waits for the order, and gets it once. While a checkout does,
+	// the task's calls go ahead of background work.
+	waiter   chan *Order
+	checkout bool
+	// claimed is set while the task counts among the engine's workers.
+	claimed bool
+	tally   *tally
+
+	// Deliveries run beside the order's other calls, so that a slow endpoint delays nothing.
+	delivered  chan Reply
+	delivering int
+}
+
+func (e *Engine) world(holdback func(Route) Holdback) World {
+	return World{
+		Now: e.now(), Installation: e.store.Installation(), Policy: e.config.Policy,
+		Setup: e.shared.Load().setup, Holdback: holdback,
+	}
+}
+
+func (t *task) holdback(route Route) Holdback {
+	now, d := t.now(), t.destinations[route.Destination]
+	switch {
+	case t.pauseOf(route.Destination, now) != nil:
+		return HeldPaused
+	case d == nil || d.breakers[route.Op] == nil || t.idle || t.parking.Load():
+		return HeldBusy
+	case route == t.probe:
+		return ""
+	}
+	if held := d.breakers[route.Op].holdbackFor(!t.order.Troubled, now); held != "" {
+		return held
+	}
+	if d.room() <= 0 && (!t.checkout || route.Op != Place) {
+		return HeldBusy
+	}
+	return ""
+}
+
+// decide runs the decision. If that panics, the order is set aside with the error.
+func (t *task) decide(in Input) (plan Plan, err error) {
+	defer func() {
+		if failure := recover(); failure != nil {
+			t.log.Error("a decision failed", "order", t.order.ID, "error", failure, "stack", string(debug.Stack()))
+			timePassing := in.Report == nil && in.Wish == nil && in.Tracking == nil && in.Flag == nil && !in.Restored
+			if err = fmt.Errorf("decide on order %s: %v", t.order.ID, failure); in.Crash == "" && timePassing && t.order.Version > 0 {
+				plan, err = t.decide(Input{Crash: clip(fmt.Sprint(failure))})
+			}
+		}
+	}()
+	return Decide(t.order, in, t.world(t.holdback))
+}
+
+// commit decides and saves, once. If it succeeds, the plan's calls must be made with drive.
+func (t *task) commit(in Input) (Plan, error) {
+	plan, err := t.decide(in)
+	if err != nil || plan.Repeat {
+		return plan, err
+	}
+	before, after := t.order, plan.Order
+	if now := after.UpdatedAt; len(plan.Calls) > 0 && before.DueAt < after.DueAt && before.DueAt-now > (after.DueAt-now)/2 {
+		after.DueAt = before.DueAt // it still covers these calls, and an index entry is spared
+	}
+	t.book(&plan, 1)
+	if err := t.store.Save(t.life, Save{before, after, plan.Audit, plan.Movements}); err != nil {
+		t.book(&plan, -1)
+		return Plan{}, err
+	}
+	t.order, t.probe = after, Route{}
+	if after.Stuck.NeedsPerson && !before.Stuck.NeedsPerson && after.Origin != Imported {
+		t.log.Warn("an order needs a person", "order", after.ID, "cause", after.Stuck.Cause, "request_id", after.Stuck.RequestID)
+	}
+	return plan, nil
+}
+
+// book adds a plan's calls to their destinations' load, or takes them off again.
+func (t *task) book(plan *Plan, count int64) {
+	book := func(call *PlannedCall) {
+		d := t.destinations[call.Destination]
+		d.load.Add(count)
+		if count > 0 {
+			d.breakers[call.Op].admit(!t.order.Troubled, call.RecordedAt, t.config.Policy.RetryMax)
+		}
+	}
+	for i := range plan.Calls {
+		book(&plan.Calls[i])
+	}
+	if plan.Then != nil {
+		book(plan.Then)
+	}
+}
+
+// apply commits an input on the order as it stands, however often others get there first.
+func (t *task) apply(ctx context.Context, id string, in Input) (Plan, error) {
+	for {
+		order, err := t.store.Order(ctx, id)
+		if err != nil {
+			return Plan{}, err
+		}
+		t.order = order
+		if plan, err := t.commit(in); !errors.Is(err, ErrStale) {
+			return plan, err
+		}
+	}
+}
+
+// foldIn commits answers. After a lost race, or a commit whose outcome is unknown, it reloads
+// before anything more is sent.
+func (t *task) foldIn(replies []Reply) (Plan, error) {
+	in := Input{Replies: replies}
+	plan, err := t.commit(in)
+	giveUp := t.now().Add(keepAnswersFor)
+	for pause := time.Duration(0); err != nil; pause = min(2*pause+50*time.Millisecond, time.Second) {
+		if DenialOf(err) != "" || t.now() > giveUp || !sleep(t.life, pause) {
+			break
+		}
+		plan, err = t.apply(t.life, t.order.ID, in)
+	}
+	return plan, err
+}
+
+func sleep(ctx context.Context, d time.Duration) (slept bool) {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// drive makes a committed plan's calls, and goes on until the order has none left for now.
+func (t *task) drive(plan Plan) {
+	defer t.finish()
+	for {
+		replies := t.makeCalls(&plan)
+		if len(replies) == 0 {
+			return
+		}
+		var err error
+		if plan, err = t.foldIn(replies); err != nil {
+			t.fail(err)
+			return
+		}
+	}
+}
+
+// makeCalls returns the answers of every call to a provider, and of the deliveries that have
+// ended by then. With no such call, it waits for one delivery.
+func (t *task) makeCalls(plan *Plan) []Reply {
+	order, calls := t.order, plan.Calls
+	providerCalls := 0
+	for providerCalls < len(calls) && calls[providerCalls].Op != Notify { // deliveries come last
+		providerCalls++
+	}
+	if providerCalls == 0 || t.checkout && order.Status != Pending {
+		t.answerWaiter()
+	}
+	if providerCalls == 0 {
+		t.rest()
+		if len(calls) == 1 && t.delivering == 0 {
+			return []Reply{t.call(order, &calls[0], true)}
+		}
+	}
+	for i := providerCalls; i < len(calls); i++ {
+		if t.delivering++; t.delivered == nil {
+			t.delivered = make(chan Reply)
+		}
+		go func() { t.delivered <- t.call(order, &calls[i], true) }()
+	}
+	replies := t.callProviders(plan, calls[:providerCalls])
+	for ; t.delivering > 0; t.delivering-- {
+		if len(replies) == 0 {
+			replies = append(replies, <-t.delivered)
+			continue
+		}
+		select {
+		case reply := <-t.delivered:
+			replies = append(replies, reply)
+		default:
+			return replies
+		}
+	}
+	return replies
+}
+
+func (t *task) callProviders(plan *Plan, calls []PlannedCall) []Reply {
+	if len(calls) == 0 {
+		return nil
+	}
+	order, background := t.order, !t.checkout
+	replies := make([]Reply, len(calls), len(calls)+1)
+	var others sync.WaitGroup
+	for i := 1; i < len(calls); i++ {
+		others.Go(func() { replies[i] = t.call(order, &calls[i], background) })
+	}
+	replies[0] = t.call(order, &calls[0], background)
+	others.Wait()
+	switch {
+	case plan.Then == nil:
+		return replies
+	case plan.Proceeds(replies, t.now()):
+		return append(replies, t.call(order, plan.Then, background))
+	default:
+		t.destinations[plan.Then.Destination].load.Add(-1)
+		return append(replies, Reply{*plan.Then, Answer{Outcome: NotSent}, t.now()})
+	}
+}
+
+// call makes one recorded call, if it can still start in time to have its whole timeout.
+func (t *task) call(order *Order, planned *PlannedCall, background bool) Reply {
+	d := t.destinations[planned.Destination]
+	defer d.load.Add(-1)
+	reply := Reply{Call: *planned, Answer: Answer{Outcome: NotSent}}
+	if d.enter(t.life, background, planned.SendBy.Sub(t.now())-d.limits.Timeout) {
+		started := time.Now()
+		ctx, cancel := context.WithTimeout(t.life, min(d.limits.Timeout, planned.SendBy.Sub(t.now())))
+		reply.Answer = d.call(ctx, order, planned)
+		cancel()
+		d.leave(background)
+		t.count(d, planned, attempt{order.ID, !order.Troubled, &reply.Answer, time.Since(started), t.now()})
+	}
+	reply.At = t.now()
+	return reply
+}
+
+func (t *task) count(d *destination, planned *PlannedCall, a attempt) {
+	t.tally.call(planned.Op, a.answer.Outcome)
+	was, is := d.breakers[planned.Op].record(a, t.config.Policy.RetryMax)
+	switch {
+	case was == "" && is != "":
+		t.log.Warn("calls are held back", "destination", d.name, "op", planned.Op, "because", is, "error", a.answer.Detail)
+	case was != "" && is == "":
+		t.log.Info("calls go out again", "destination", d.name, "op", planned.Op)
+		t.dispatcher.parkedWork()
+	}
+}
+
+func (t *task) answerWaiter() {
+	if t.waiter != nil {
+		t.waiter <- t.order
+		t.waiter, t.checkout = nil, false
+	}
+}
+
+// rest hands the order over to the dispatcher, since only deliveries may still be under way.
+func (t *task) rest() {
+	if t.claimed {
+		t.claimed = false
+		t.workers.Add(-1)
+	}
+	if len(t.order.Parked) > 0 {
+		t.dispatcher.parkedWork()
+	}
+}
+
+func (t *task) finish() {
+	t.answerWaiter()
+	t.rest()
+	for ; t.delivering > 0; t.delivering-- {
+		<-t.delivered
+	}
+	t.dispatcher.wakeAt(t.order.DueAt, t.now())
+	t.tally.order(t.order)
+	t.tasks.Done()
+}
+
+func (t *task) fail(err error) {
+	t.tally.failure()
+	if t.life.Err() == nil {
+		t.log.Error("an order could not be saved; the sweep will resume it", "order", t.order.ID, "error", err)
+	}
+}

@@ -1,0 +1,89 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+)
+
+// ErrStale means that a save lost: the order has another version, or a new order's id, reference
+// or adopted transaction is taken. Nothing of it was written.
+var ErrStale = errors.New("the order was changed by someone else")
+
+// A Save is one decision's changes. They commit together or not at all.
+type Save struct {
+	// Before is the order as it was loaded. Its Version is 0 for a new one.
+	Before, After *Order
+	Audit         *AuditEntry
+	Movements     []Movement
+}
+
+// Milestones lists those that the order reaches with this save.
+func (s *Save) Milestones() []Milestone {
+	var reached []Milestone
+	if s.After.Troubled && !s.Before.Troubled {
+		reached = append(reached, MilestoneStuck)
+	}
+	if s.After.Status.Final() && !s.Before.Status.Final() {
+		reached = append(reached, Milestone(s.After.Status))
+	}
+	if s.After.Repaired() && !s.Before.Repaired() {
+		reached = append(reached, MilestoneRepaired)
+	}
+	return reached
+}
+
+// Repaired reports whether the order was stuck, and became final with no person's help.
+func (o *Order) Repaired() bool { return o.Troubled && !o.Handled && o.Status.Final() }
+
+// Failures counts the order's calls in a row that had no definite answer.
+func (o *Order) Failures() (failures int) {
+	for i := range o.Requests {
+		r := &o.Requests[i]
+		failures += r.Place.Failures + r.Confirm.Failures + r.Cancel.Failures + r.Lookup.Failures
+	}
+	for i := range o.Events {
+		for j := range o.Events[i].Deliveries {
+			failures += o.Events[i].Deliveries[j].Failures
+		}
+	}
+	return failures
+}
+
+// A Claim is a page of orders that others leave alone for a while. That only prevents wasted
+// work: every save is still fenced.
+type Claim struct {
+	Orders []*Order
+	// Unreadable has an error for each row that could not be decoded.
+	Unreadable []error
+}
+
+// A Store is what the engine needs of a database.
+type Store interface {
+	Installation() string
+	// Save returns once the changes are on disk. After any error but ErrStale they may be or not.
+	Save(ctx context.Context, save Save) error
+	// Order fails with DeniedNotFound.
+	Order(ctx context.Context, id string) (*Order, error)
+	// OrdersByKey finds the orders that have a request id or a transaction id.
+	OrdersByKey(ctx context.Context, id string) ([]*Order, error)
+	OrdersByReference(ctx context.Context, reference string) ([]*Order, error)
+
+	// ClaimDue claims orders that were due at or before dueBy, longest due first.
+	ClaimDue(ctx context.Context, dueBy, until Instant, limit int) (Claim, error)
+	// ClaimParked claims the orders parked on a route that have failed least.
+	ClaimParked(ctx context.Context, route Route, now, until Instant, limit int) (Claim, error)
+	ParkedRoutes(ctx context.Context) ([]Route, error)
+	// EachWaiting visits the orders that are parked or due by then, and claims none.
+	EachWaiting(ctx context.Context, dueBy Instant, visit func(*Order) error) error
+
+	// Setup returns what was last published, which may be nothing.
+	Setup(ctx context.Context) (Setup, error)
+	PublishSetup(ctx context.Context, setup Setup) error
+	// Pauses lists those that have not ended by now.
+	Pauses(ctx context.Context, now Instant) ([]Pause, error)
+	// SetPause replaces the provider's pause. One that has ended resumes it.
+	SetPause(ctx context.Context, pause Pause, audit AuditEntry) error
+	Audit(ctx context.Context, entry AuditEntry) error
+	// FinishRun dates the last sweep, and keeps the run if it did anything.
+	FinishRun(ctx context.Context, run Run) error
+}

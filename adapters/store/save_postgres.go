@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/jmoiron/sqlx"
 )
 
@@ -18,7 +20,16 @@ const postgresCommitLimit = 30 * time.Second
 
 // postgresWriter commits a batch as one statement over arrays. So no transaction is ever open
 // between two messages, and a process that freezes holds no lock.
-type postgresWriter struct{ db *sqlx.DB }
+type postgresWriter struct {
+	db *sqlx.DB
+	// prepare is unset if the URL chose a mode without named statements, as an old pooler needs.
+	prepare bool
+}
+
+// byIndexOnly holds for the one transaction. Without it, a plan that was made while the tables
+// were small goes on scanning them as they grow.
+const byIndexOnly = `SELECT set_config('plan_cache_mode', 'force_generic_plan', true), set_config('jit', 'off', true),
+	set_config('enable_seqscan', 'off', true), set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)`
 
 // A part is one clause of that statement, with the arrays that it reads. Only the parts that have
 // rows are sent, in the order of their kinds, so there are few statements and each stays prepared.
@@ -51,7 +62,7 @@ const (
 // Every row beside an order is joined with "saved", the orders whose fence held. That also takes
 // the locks on counters after those on orders, and sorted, so that two batches cannot deadlock.
 const (
-	ifSaved = ` WHERE id IN (SELECT id FROM saved)`
+	ifSaved = ` WHERE (id IN (SELECT id FROM saved)) IS TRUE` // "IS TRUE" gets a hashed subplan
 	shard   = `pg_backend_pid() % 32`
 )
 
@@ -251,8 +262,17 @@ func (p postgresWriter) commit(writes []*write) error {
 	kinds, args := batch.arguments()
 	ctx, cancel := context.WithTimeout(context.Background(), postgresCommitLimit)
 	defer cancel()
+	conn, err := p.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
 	var saved []string
-	if err := p.db.SelectContext(ctx, &saved, kinds.statement(), args...); err != nil {
+	err = conn.Raw(func(driverConn any) (err error) {
+		saved, err = p.send(ctx, driverConn.(*stdlib.Conn).Conn(), kinds.statement(), args)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	slices.Sort(saved)
@@ -260,6 +280,25 @@ func (p postgresWriter) commit(writes []*write) error {
 		_, w.saved = slices.BinarySearch(saved, w.After.ID)
 	}
 	return nil
+}
+
+// send runs the statement in one round trip, and returns the ids that it saved.
+func (p postgresWriter) send(ctx context.Context, conn *pgx.Conn, statement string, args []any) (saved []string, err error) {
+	if p.prepare {
+		for _, text := range [...]string{byIndexOnly, statement} {
+			if _, err := conn.Prepare(ctx, text, text); err != nil {
+				return nil, err
+			}
+		}
+	}
+	var batch pgx.Batch
+	batch.Queue(byIndexOnly)
+	batch.Queue(statement, args...).Query(func(rows pgx.Rows) (err error) {
+		saved, err = pgx.CollectRows(rows, pgx.RowTo[string])
+		return err
+	})
+	err = conn.SendBatch(ctx, &batch).Close()
+	return saved, err
 }
 
 func (postgresWriter) spoiledByOne(err error) bool {

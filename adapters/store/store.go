@@ -43,6 +43,7 @@ type Store struct {
 	reader, writer *sqlx.DB
 	installation   string
 	committer      *committer
+	preparesSaves  bool
 }
 
 // IsPostgres reports whether database is a PostgreSQL URL, and not the path of an SQLite file.
@@ -74,7 +75,7 @@ func (s *Store) prepare(ctx context.Context) error {
 		return err
 	}
 	if s.engine == enginePostgres {
-		s.committer = startCommitter(postgresWriter{s.writer}, postgresCommitters)
+		s.committer = startCommitter(postgresWriter{s.writer, s.preparesSaves}, postgresCommitters)
 		return nil
 	}
 	writer, err := newSQLiteWriter(s.writer)
@@ -124,10 +125,16 @@ func connectPostgres(address string) (*Store, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
 	}
+	// Only saves are prepared. Every other query is planned for its own values and for the
+	// tables as they are now, which a cached plan would not be.
+	prepares := config.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement
+	if prepares {
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
 	db := sqlx.NewDb(stdlib.OpenDB(*config), "pgx")
 	db.SetMaxOpenConns(postgresConnections)
 	db.SetMaxIdleConns(postgresConnections)
-	return &Store{engine: enginePostgres, reader: db, writer: db}, nil
+	return &Store{engine: enginePostgres, reader: db, writer: db, preparesSaves: prepares}, nil
 }
 
 // Close closes the database.

@@ -133,9 +133,9 @@ func (p *Provider) Place(ctx context.Context, call reconcile.Call) reconcile.Ans
 // then a cancel goes by our own reference, for which "not found" is a possible answer.
 func placed(r result) reconcile.Answer {
 	switch r.ResultCode {
-	case "Authorised": //nolint:misspell // Adyen's spelling
+	case "Authorised":
 		return authorized(r)
-	case "Refused", "Cancelled", "Error": //nolint:misspell // Adyen's spelling
+	case "Refused", "Cancelled", "Error":
 		return reconcile.Answer{
 			Outcome: reconcile.Refused, Refusal: reconcile.Declined,
 			TransactionID: r.PSPReference, Detail: cmp.Or(reasonOf(r.RefusalReason), r.ResultCode),

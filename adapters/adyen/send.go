@@ -59,7 +59,7 @@ func post[Body payment | modification](ctx context.Context, p *Provider, call re
 		return reply.Unknown("the reply is not Adyen's JSON")
 	}
 	if reply.Status != http.StatusOK && reply.Status != http.StatusCreated {
-		return failure(reply, r)
+		return p.failure(reply, r)
 	}
 	answer := read(r)
 	answer.HTTPStatus = reply.Status
@@ -67,8 +67,9 @@ func post[Body payment | modification](ctx context.Context, p *Provider, call re
 }
 
 // failure leaves out Adyen's message, which can quote the request.
-func failure(reply httpcall.Reply, r result) reconcile.Answer {
-	answer := reply.Unknown(strings.TrimSpace(httpcall.Code(r.ErrorType) + " " + httpcall.Code(r.ErrorCode)))
+func (p *Provider) failure(reply httpcall.Reply, r result) reconcile.Answer {
+	key := p.config.APIKey.Reveal()
+	answer := reply.Unknown(strings.TrimSpace(httpcall.Code(r.ErrorType, key) + " " + httpcall.Code(r.ErrorCode, key)))
 	judged := reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnprocessableEntity
 	if judged && r.ErrorCode != "" && r.ErrorCode != stillRunning && reply.Header.Get("Transient-Error") != "true" {
 		answer.Outcome, answer.Refusal = reconcile.Refused, reconcile.Invalid

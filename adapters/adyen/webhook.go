@@ -108,7 +108,7 @@ type eventKind struct {
 }
 
 var eventKinds = map[string]eventKind{
-	"AUTHORISATION":     {success: reconcile.FactHeld, failure: reconcile.FactPlaceFailed, byReference: true}, //nolint:misspell // Adyen's spelling
+	"AUTHORISATION":     {success: reconcile.FactHeld, failure: reconcile.FactPlaceFailed, byReference: true},
 	"OFFER_CLOSED":      {success: reconcile.FactPlaceFailed, byReference: true},
 	"TECHNICAL_CANCEL":  {success: reconcile.FactCanceled, failure: reconcile.FactCancelFailed, byReference: true},
 	"CAPTURE":           {success: reconcile.FactConfirmed, failure: reconcile.FactConfirmFailed},
@@ -137,7 +137,7 @@ func (it item) report() reconcile.Report {
 		report.Fact = kind.failure
 	}
 	switch {
-	case it.EventCode == "AUTHORISATION": //nolint:misspell // Adyen's spelling
+	case it.EventCode == "AUTHORISATION":
 		// Its originalReference, if any, is an earlier payment, such as the one that stored the card.
 		report.TransactionID = it.PSPReference
 	case it.EventCode == "TECHNICAL_CANCEL" && it.OriginalReference == "":

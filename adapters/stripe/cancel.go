@@ -19,11 +19,8 @@ const (
 )
 
 // Cancel cancels the intent or, if it was captured, refunds what has not been refunded.
+// Without an id there is nothing to find: an intent whose id was never saved is never confirmed.
 func (p *Provider) Cancel(ctx context.Context, call reconcile.Call) reconcile.Answer {
-	if call.TransactionID == "" && !call.MayBeConfirmed {
-		// An intent whose id was never saved is never confirmed, and no browser has its secret.
-		return reconcile.Answer{Outcome: reconcile.Done, Hold: reconcile.HoldCanceled, Detail: "never authorized"}
-	}
 	seen, known := p.look(ctx, call)
 	switch {
 	case !known, seen.Hold.Ended():

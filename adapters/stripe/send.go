@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
+	"net"
 	"net/http"
 	"strconv"
 
@@ -17,13 +19,15 @@ import (
 // maxKeys bounds the keys that [Provider.postHarmless] goes through.
 const maxKeys = 4
 
-// A reply is how one request ended. Its Err is set unless Stripe sent an object or a problem.
+// A reply is how one request ended. Its Body is not kept.
 type reply struct {
 	httpcall.Reply
-	problem *sdk.Error
+	problem    *sdk.Error
+	unreadable bool
+	detail     string
 }
 
-func (r reply) ok() bool { return r.Err == nil && r.Status == http.StatusOK }
+func (r reply) ok() bool { return r.Err == nil && !r.unreadable && r.Status == http.StatusOK }
 
 // replayed reports whether this is the stored reply to an earlier request, and so may be out of date.
 func (r reply) replayed() bool { return r.Header.Get("Idempotent-Replayed") == "true" }
@@ -47,7 +51,7 @@ func (r reply) failure() reconcile.Answer {
 	if answer, failed := r.Failure(); failed {
 		return answer
 	}
-	answer := r.Unknown(describe(r.problem))
+	answer := r.Unknown(r.detail)
 	if r.rejected() {
 		answer.Outcome, answer.Refusal = reconcile.Refused, reconcile.Invalid
 	}
@@ -55,12 +59,12 @@ func (r reply) failure() reconcile.Answer {
 }
 
 // describe leaves out Stripe's message, which can quote keys and buyers' details.
-func describe(problem *sdk.Error) string {
+func describe(problem *sdk.Error, secrets ...string) string {
 	if problem == nil {
 		return ""
 	}
-	text := httpcall.Code(cmp.Or(string(problem.Code), string(problem.Type)))
-	if more := httpcall.Code(cmp.Or(string(problem.DeclineCode), problem.Param)); more != "" && more != text {
+	text := httpcall.Code(cmp.Or(string(problem.Code), string(problem.Type)), secrets...)
+	if more := httpcall.Code(cmp.Or(string(problem.DeclineCode), problem.Param), secrets...); more != "" && more != text {
 		text += ": " + more
 	}
 	return text
@@ -68,20 +72,22 @@ func describe(problem *sdk.Error) string {
 
 // exchange makes one request. Its callers use the library's backend and not its client, which
 // would link in all of Stripe's products.
-func exchange(ctx context.Context, params *sdk.Params, request func() error) reply {
+func (p *Provider) exchange(ctx context.Context, params *sdk.Params, request func() error) reply {
 	var r reply
 	params.Context = context.WithValue(ctx, replyKey{}, &r.Reply)
 	err := request()
 	if problem, ok := errors.AsType[*sdk.Error](err); ok {
-		r.problem = problem
-	} else {
+		r.problem, r.detail = problem, describe(problem, p.key.Reveal(), p.webhookSecret.Reveal())
+	} else if _, broke := errors.AsType[net.Error](err); broke || errors.Is(err, io.ErrUnexpectedEOF) {
 		r.Err = err
+	} else if err != nil {
+		r.unreadable, r.detail = true, "the reply is not Stripe's JSON"
 	}
 	return r
 }
 
 func (p *Provider) send(ctx context.Context, method, path string, params sdk.ParamsContainer, into sdk.LastResponseSetter) reply {
-	return exchange(ctx, params.GetParams(), func() error {
+	return p.exchange(ctx, params.GetParams(), func() error {
 		return p.backend.Call(method, path, p.key.Reveal(), params, into)
 	})
 }
@@ -91,7 +97,7 @@ func (p *Provider) list(ctx context.Context, path string, filter sdk.ListParamsC
 	var query form.Values
 	form.AppendTo(&query, filter)
 	var params sdk.Params
-	return exchange(ctx, &params, func() error {
+	return p.exchange(ctx, &params, func() error {
 		return p.backend.CallRaw(http.MethodGet, path, p.key.Reveal(), []byte(query.Encode()), &params, into)
 	})
 }

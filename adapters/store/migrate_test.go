@@ -29,3 +29,12 @@ func TestProcessesThatStartTogetherShareOneInstallation(t *testing.T) {
 		require.Equal(t, []string{ids[0], ids[0], ids[0], ids[0]}, ids)
 	})
 }
+
+func TestADatabaseFromANewerReleaseIsRefused(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		storetest.Open(t, database)
+		storetest.Connect(t, database).MustExec(`INSERT INTO schema_versions (version) VALUES (999)`)
+		_, err := store.Open(t.Context(), database)
+		require.ErrorContains(t, err, "newer release")
+	})
+}

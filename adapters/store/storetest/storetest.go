@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jmoiron/sqlx"
 	"github.com/stretchr/testify/require"
 
 	"unstuck/adapters/store"
@@ -37,6 +38,19 @@ func Open(t testing.TB, database string) *store.Store {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
 	return s
+}
+
+// Connect opens a database for plain SQL, as an operator would.
+func Connect(t testing.TB, database string) *sqlx.DB {
+	t.Helper()
+	driver, address := "pgx", database
+	if !store.IsPostgres(database) {
+		driver, address = "sqlite", database+"?_pragma=busy_timeout(30000)"
+	}
+	db, err := sqlx.Connect(driver, address)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return db
 }
 
 // SQLite returns the path of a file that does not exist yet.

@@ -106,5 +106,6 @@
   one(".rail [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   showSelection();
   tellZone();
-  setTimeout(keepRefreshing, REFRESH_MS);
+  // What an action set off usually ends within a moment.
+  setTimeout(keepRefreshing, one("#flash") ? 600 : REFRESH_MS);
 })();

@@ -14,7 +14,7 @@ import (
 // Prefix is the path that the files are served under.
 const Prefix = "/static/"
 
-//go:embed console.css console.js favicon.svg
+//go:embed console.css pages.css console.js favicon.svg
 var files embed.FS
 
 // Icons is a sheet of SVG symbols. Pages carry it, since browsers disagree on which content

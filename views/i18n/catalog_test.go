@@ -16,7 +16,7 @@ import (
 )
 
 // worded lists the types of package reconcile that are passed to Word.
-const worded = "Attention|Cause|Channel|Denial|Effect|Fact|Hold|Kind|Mode|Outcome|Position|Reason|Refusal|Role|Status|Step|Why"
+const worded = "Attention|Cause|Channel|Denial|Effect|Fact|Hold|Holdback|Kind|Mode|Outcome|Position|Reason|Refusal|Role|Status|Step|Trigger|Why"
 
 // find returns the matches of a pattern in the product's Go files under some folders.
 func find(t *testing.T, pattern string, folders ...string) (matches [][]string) {

@@ -14,15 +14,34 @@ import (
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
+	"golang.org/x/sync/singleflight"
 
 	"unstuck/reconcile"
 	"unstuck/static"
 	"unstuck/views"
+	"unstuck/views/pages"
 	"unstuck/web/guard"
 )
 
+// A Store is what the pages read.
+type Store interface {
+	Order(ctx context.Context, id string) (*reconcile.Order, error)
+	Orders(ctx context.Context, f reconcile.Filter, after reconcile.Cursor, limit int) (reconcile.Page[*reconcile.Order], error)
+	CountOrders(ctx context.Context, f reconcile.Filter, most int64) (int64, error)
+	Search(ctx context.Context, text string) ([]*reconcile.Order, error)
+	Backlog(ctx context.Context) (reconcile.Backlog, error)
+	Activity(ctx context.Context, from, to reconcile.Instant) ([]reconcile.Activity, error)
+	Runs(ctx context.Context, after reconcile.Cursor, limit int) (reconcile.Page[reconcile.Run], error)
+	LastSweep(ctx context.Context) (reconcile.Instant, error)
+	Pauses(ctx context.Context, now reconcile.Instant) ([]reconcile.Pause, error)
+	Audit(ctx context.Context, e reconcile.AuditEntry) error
+}
+
 // Config is what a [Console] is made of.
 type Config struct {
+	// Store and Engine are needed by [Console.Mount]. Without them the frame shows no figures.
+	Store Store
+	Engine *reconcile.Engine
 	// SweepEvery is the period of the sweep, by which data is judged stale.
 	SweepEvery time.Duration
 	// Banner, if set, is shown above every page. Give its element the class "banner".
@@ -32,14 +51,44 @@ type Config struct {
 }
 
 // A Console renders pages.
-type Console struct{ config Config }
+type Console struct {
+	config Config
+	sweeps singleflight.Group
+}
 
 // New makes a console.
 func New(config Config) *Console {
 	if config.Log == nil {
 		config.Log = slog.Default()
 	}
-	return &Console{config}
+	return &Console{config: config}
+}
+
+// Mount adds the frame and this package's pages.
+func (con *Console) Mount(routes *guard.Routes) {
+	con.MountFrame(routes)
+	viewers := routes.Console(reconcile.Viewer)
+	viewers.GET("/", con.overview)
+	viewers.GET("/stuck", con.list)
+	viewers.GET("/orders", con.list)
+	viewers.GET("/orders.csv", con.exportOrders)
+	viewers.GET("/orders/:id", func(c echo.Context) error {
+		return c.Redirect(http.StatusSeeOther, views.OrderURL(guard.Param(c, "id")))
+	})
+	viewers.GET("/search", con.search)
+	viewers.GET("/order", con.order)
+	viewers.GET("/order/confirm", con.confirm)
+	viewers.GET("/providers", con.providers)
+	viewers.GET("/runs", con.runs)
+	viewers.GET("/notifications", con.notifications)
+
+	// The engine checks the role again, against the effect at the moment of the save.
+	routes.Console(reconcile.Operator).POST("/order/act", con.act)
+	routes.Console(reconcile.EffectResolve.Needs()).GET("/order/resolve", con.resolve)
+	routes.Console(pages.PauseRole).GET("/providers/pause", con.askPause)
+	routes.Console(pages.PauseRole).POST("/providers/pause", con.pause)
+	routes.Console(pages.PauseRole).POST("/providers/resume", con.resume)
+	routes.Console(pages.RunRole).POST("/runs", con.runNow)
 }
 
 // MountFrame adds what any page needs: static files, preferences, the frame's live figures and
@@ -73,7 +122,10 @@ func (con *Console) frame(c echo.Context) views.Frame {
 	return views.Frame{Here: here(c), ChosenZone: cookie(c, zoneCookie), Flash: takeFlash(c), Banner: con.config.Banner}
 }
 
-func (con *Console) vitals(context.Context) views.Vitals { return views.Vitals{} }
+// show sends a page whose live parts follow its own address.
+func (con *Console) show(c echo.Context, section views.Section, title string, body templ.Component) error {
+	return con.Render(c, http.StatusOK, views.Page{Title: title, Section: section, Body: body, Refresh: here(c)})
+}
 
 // send renders into a buffer, so that a failure sends no half page.
 func send(c echo.Context, status int, page templ.Component) error {

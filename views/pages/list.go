@@ -1,0 +1,149 @@
+package pages
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"unstuck/reconcile"
+	"unstuck/views"
+	"unstuck/views/i18n"
+)
+
+// A Row is an order in a table.
+type Row struct {
+	*reconcile.Order
+	Plan   reconcile.Upcoming
+	Offers []Offer
+}
+
+// A List is the page Stuck, or the page Orders.
+type List struct {
+	Filter reconcile.Filter
+	Rows   []Row
+	Paging views.Paging
+	// Total counts the orders that match, and New those that came after the rows were read.
+	Total, New int64
+	Backlog    reconcile.Backlog
+	Providers  []string
+	Role       reconcile.Role
+}
+
+// MaxCounted is the most orders that are counted, outside the stuck ones.
+const MaxCounted = 10_000
+
+// counted puts a count into the text under key, or says that there were too many to count.
+func (v List) counted(ctx context.Context, n int64, key, tooMany string) string {
+	if n > MaxCounted && !v.Filter.Stuck() {
+		return i18n.T(ctx, tooMany, MaxCounted)
+	}
+	return i18n.T(ctx, key, n)
+}
+
+// Section is the entry of the rail that the list belongs to.
+func (v List) Section() views.Section {
+	if v.Filter.Stuck() {
+		return views.Stuck
+	}
+	return views.Orders
+}
+
+// Title names the list.
+func (v List) Title(ctx context.Context) string {
+	if v.Filter.Stuck() {
+		return i18n.T(ctx, "nav.stuck")
+	}
+	return i18n.T(ctx, "nav.orders")
+}
+
+func (v List) lead(ctx context.Context) string {
+	if v.Filter.Stuck() {
+		return i18n.T(ctx, "list.stuck_lead")
+	}
+	return i18n.T(ctx, "list.orders_lead")
+}
+
+// narrowed reports whether anything but the tab narrows the list.
+func (v List) narrowed() bool { return v.Filter != reconcile.Filter{Attention: v.Filter.Attention} }
+
+func (v List) tabs(ctx context.Context) []views.Tab {
+	needPerson, healing := v.Backlog.Count()
+	tab := func(who reconcile.Attention, count int64) views.Tab {
+		filter := v.Filter
+		filter.Attention = who
+		if v.narrowed() {
+			count = 0 // the backlog's counts know nothing of the filter
+		}
+		return views.Tab{Title: i18n.Word(ctx, who), URL: views.ListURL(filter), Current: who == v.Filter.Attention, Count: count}
+	}
+	return []views.Tab{tab(reconcile.AnyStuck, needPerson+healing), tab(reconcile.OnlyPerson, needPerson), tab(reconcile.OnlyHealing, healing)}
+}
+
+func (v List) providerOptions(ctx context.Context) []views.Option {
+	var options []views.Option
+	for _, name := range including(v.Providers, v.Filter.Provider) {
+		options = append(options, views.Option{Value: name, Label: name})
+	}
+	return views.OrAny(ctx, options)
+}
+
+func (v List) ageOptions(ctx context.Context) []views.Option {
+	return views.OrAny(ctx, durationOptions(ctx, including([]time.Duration{time.Minute, 15 * time.Minute, time.Hour, 24 * time.Hour}, v.Filter.OlderThan)))
+}
+
+func durationOptions(ctx context.Context, durations []time.Duration) (options []views.Option) {
+	for _, d := range durations {
+		options = append(options, views.Option{Value: d.String(), Label: i18n.Duration(ctx, d)})
+	}
+	return options
+}
+
+// including adds the value in force to the usual ones, so that the form does not drop it.
+func including[Value comparable](usual []Value, current Value) []Value {
+	var unset Value
+	if current == unset || slices.Contains(usual, current) {
+		return usual
+	}
+	return append(slices.Clone(usual), current)
+}
+
+// localInput is a moment as an input of type datetime-local holds it.
+func localInput(ctx context.Context, at reconcile.Instant) string {
+	if at == 0 {
+		return ""
+	}
+	return i18n.Local(ctx, at).Format("2006-01-02T15:04")
+}
+
+// A chip is a part of the filter that came with a link, and has no field in the bar.
+type chip struct{ name, value, label, without string }
+
+func (v List) chips(ctx context.Context) (chips []chip) {
+	add := func(name, label string) {
+		query := views.FilterQuery(v.Filter)
+		if value := query.Get(name); value != "" {
+			query.Del(name)
+			chips = append(chips, chip{name, value, label, views.URL(string(v.Section()), query)})
+		}
+	}
+	f := v.Filter
+	add("exposure", i18n.T(ctx, "exposure."+string(f.Exposure)))
+	add("currency", string(f.Currency))
+	add("repaired", i18n.T(ctx, "filter.repaired"))
+	add("undelivered", i18n.T(ctx, "filter.undelivered"))
+	if f.Stuck() {
+		add("status", i18n.Word(ctx, f.Status))
+		add("user_id", i18n.T(ctx, "filter.buyer")+": "+f.UserID)
+		add("from", i18n.T(ctx, "filter.from")+": "+i18n.Clock(ctx, f.From))
+		add("to", i18n.T(ctx, "filter.to")+": "+i18n.Clock(ctx, f.To))
+	} else {
+		add("older_than", i18n.T(ctx, "filter.older")+": "+i18n.Duration(ctx, f.OlderThan))
+	}
+	return chips
+}
+
+// Search lists the orders that an id was found in.
+type Search struct {
+	Query string
+	Rows  []Row
+}

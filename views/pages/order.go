@@ -1,0 +1,208 @@
+package pages
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"unstuck/reconcile"
+	"unstuck/views"
+	"unstuck/views/i18n"
+)
+
+// Order answers: what happened, and what is safe?
+type Order struct {
+	Row
+	// Check and Note are the wishes that have a place of their own on the page.
+	Check, Note Offer
+	// AskPayment and AskStock are set where the provider has a lookup.
+	AskPayment, AskStock bool
+	// Nearby are the same buyer's orders from about the same time, newest first.
+	Nearby []*reconcile.Order
+	// Key makes a form that is sent twice act once.
+	Key string
+}
+
+// story says where the money and the goods stand, and what comes next.
+func story(ctx context.Context, r Row) string {
+	var next string
+	switch at := r.Plan.At; {
+	case r.Plan.Step == "" || r.Stuck.Cause == "":
+	case at >= reconcile.Never:
+		next = i18n.T(ctx, "story.parked", r.Plan.Route.Destination)
+	case at.Time().After(i18n.From(ctx).Now):
+		next = i18n.T(ctx, "story.next_try", i18n.Clock(ctx, at))
+	}
+	return i18n.Sentences(ctx, i18n.Word(ctx, r.Reason), moneyStory(ctx, r.Order), goodsStory(ctx, r.Order), next)
+}
+
+func moneyStory(ctx context.Context, o *reconcile.Order) string {
+	payment := o.Current(reconcile.PaymentLine)
+	switch position := payment.Position(); {
+	case position == reconcile.PositionRefused && payment.CaptureFailed:
+		return i18n.T(ctx, "story.capture_failed")
+	case payment != nil && payment.RefundFailed:
+		return i18n.T(ctx, "story.refund_failed")
+	case position == reconcile.PositionConfirmed:
+		return i18n.T(ctx, "story.charged", i18n.Clock(ctx, cmp.Or(payment.ChangedAt, o.UpdatedAt)))
+	case position == reconcile.PositionMaybeConfirmed && payment.Confirm.Since != 0:
+		return i18n.T(ctx, "story.capture_unknown", i18n.Clock(ctx, payment.Confirm.Since))
+	case position == reconcile.PositionMaybeConfirmed:
+		return i18n.T(ctx, "story.maybe_charged")
+	case position == reconcile.PositionMaybeHeld:
+		return i18n.T(ctx, "story.maybe_held")
+	case position == reconcile.PositionHeld:
+		return i18n.T(ctx, "story.held")
+	case position == reconcile.PositionRefunded:
+		return i18n.T(ctx, "story.refunded")
+	case position == reconcile.PositionReleased && payment.Confirm.MayHaveActed():
+		return i18n.T(ctx, "story.undone")
+	default:
+		return i18n.T(ctx, "story.not_charged")
+	}
+}
+
+func goodsStory(ctx context.Context, o *reconcile.Order) string {
+	if o.Takeover.Shipped {
+		return i18n.T(ctx, "story.shipped")
+	}
+	if o.Lines() == 1 {
+		return ""
+	}
+	switch o.StockPosition() {
+	case reconcile.PositionConfirmed:
+		return i18n.T(ctx, "story.shipped")
+	case reconcile.PositionPartlyConfirmed:
+		return i18n.T(ctx, "story.partly_shipped", o.Shipped(), o.Lines()-1)
+	case reconcile.PositionMaybeConfirmed:
+		return i18n.T(ctx, "story.maybe_shipped")
+	default:
+		return i18n.T(ctx, "story.not_shipped")
+	}
+}
+
+func attention(ctx context.Context, s reconcile.Stuck) string {
+	if s.NeedsPerson {
+		return i18n.Word(ctx, reconcile.OnlyPerson)
+	}
+	return i18n.Word(ctx, reconcile.OnlyHealing)
+}
+
+// takeover tells who drives a tracked or imported order, and what would be done for it.
+func (v Order) takeover(ctx context.Context) string {
+	switch t := v.Takeover; {
+	case v.Origin == "" || v.Status.Final():
+		return ""
+	case t.Approved != "" && t.Proposed == "":
+		return i18n.T(ctx, "takeover.approved", i18n.T(ctx, "repair."+string(t.Approved)))
+	case t.Proposed != "" && v.Stuck.Cause == reconcile.CauseObserved:
+		return i18n.T(ctx, "takeover.observed", i18n.T(ctx, "repair."+string(t.Proposed)))
+	case t.Proposed != "":
+		return i18n.T(ctx, "takeover.proposed", i18n.T(ctx, "repair."+string(t.Proposed)))
+	case t.Since == 0 && v.Origin == reconcile.Tracked:
+		return i18n.T(ctx, "takeover.shop_driving", i18n.Clock(ctx, v.Deadline))
+	default:
+		return ""
+	}
+}
+
+func (v Order) canAsk(r reconcile.Request) bool {
+	return r.Line == reconcile.PaymentLine && v.AskPayment || r.Line != reconcile.PaymentLine && v.AskStock
+}
+
+// byLine returns the requests with the payment's first.
+func byLine(o *reconcile.Order) []reconcile.Request {
+	return slices.SortedStableFunc(slices.Values(o.Requests), func(a, b reconcile.Request) int { return a.Line - b.Line })
+}
+
+// An agreement is how a provider's latest answer compares with our record.
+type agreement int
+
+const (
+	inconclusive agreement = iota
+	agrees
+	differs
+	// outdated: our record has changed since the provider was asked.
+	outdated
+)
+
+func compare(o *reconcile.Order, r reconcile.Request) agreement {
+	seen := r.Seen
+	wrongAmount := r.Line == reconcile.PaymentLine && seen.Money.Currency != "" && seen.Money != o.Money
+	switch {
+	case seen.Outcome != reconcile.Done && seen.Outcome != reconcile.NotFound:
+		return inconclusive
+	case wrongAmount && !seen.Hold.Ended():
+		return differs
+	case seen.Hold == r.Hold, r.Hold.Ended() && (seen.Hold.Ended() || seen.Outcome == reconcile.NotFound):
+		return agrees
+	case r.ChangedAt > seen.At:
+		return outdated
+	default:
+		return differs
+	}
+}
+
+func seenBadge(ctx context.Context, r reconcile.Request) (views.Tone, string) {
+	if r.Seen.Outcome != reconcile.Done {
+		return outcomeTone(r.Seen.Outcome), i18n.Word(ctx, r.Seen.Outcome)
+	}
+	told := reconcile.Request{Hold: r.Seen.Hold}
+	return positionTone(told.Position()), holdWord(ctx, r.Seen.Hold, r.Line == reconcile.PaymentLine)
+}
+
+// likelyDuplicate reports whether two nearby orders of one buyer look like one purchase.
+func likelyDuplicate(a, b *reconcile.Order) bool {
+	goods := func(o *reconcile.Order) []reconcile.Item {
+		return slices.SortedFunc(slices.Values(o.Items), func(a, b reconcile.Item) int {
+			return cmp.Or(cmp.Compare(a.ProductID, b.ProductID), cmp.Compare(a.Count, b.Count))
+		})
+	}
+	same := func(a, b reconcile.Item) bool { return a.ProductID == b.ProductID && a.Count == b.Count }
+	return a.Reference != "" && a.Reference == b.Reference || a.Money == b.Money && slices.EqualFunc(goods(a), goods(b), same)
+}
+
+// chargedTwice answers the buyer who says so. It has nothing to say without a likely duplicate.
+func (v Order) chargedTwice(ctx context.Context) (views.Tone, string) {
+	alike, charged, unsure := 0, 0, 0
+	for _, o := range append([]*reconcile.Order{v.Order}, v.Nearby...) {
+		if !likelyDuplicate(v.Order, o) {
+			continue
+		}
+		alike++
+		if o.MoneyPosition() == reconcile.PositionConfirmed && !returnedInFull(o) {
+			charged++
+		} else if o.Exposure() == reconcile.ExposureHeld {
+			unsure++
+		}
+	}
+	switch {
+	case alike < 2:
+		return "", ""
+	case charged > 1:
+		return views.Person, i18n.T(ctx, "nearby.charged_twice", charged)
+	case unsure > 0:
+		return views.Unknown, i18n.T(ctx, "nearby.unsettled", alike, charged, unsure)
+	default:
+		return views.Settled, i18n.T(ctx, "nearby.not_twice", alike, charged)
+	}
+}
+
+func returnedInFull(o *reconcile.Order) bool {
+	var returned int64
+	for _, r := range o.Returns {
+		if !r.Failed {
+			returned += r.Amount
+		}
+	}
+	return returned >= o.Money.Amount
+}
+
+func (v Order) notes() (notes []reconcile.Entry) {
+	for _, e := range v.History {
+		if e.Deed != nil && e.Deed.Note != "" {
+			notes = append(notes, e)
+		}
+	}
+	return notes
+}

@@ -1,0 +1,99 @@
+package pages
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"unstuck/reconcile"
+	"unstuck/views"
+	"unstuck/views/i18n"
+)
+
+// Providers shows how each provider answers.
+type Providers struct {
+	Providers []Provider
+	// Endpoints are the routes to the shop.
+	Endpoints []reconcile.RouteHealth
+	Role      reconcile.Role
+}
+
+// A Provider is one provider's panel.
+type Provider struct {
+	Name    string
+	Profile reconcile.Profile
+	Routes  []reconcile.RouteHealth
+	// Pause has a Provider while one is in force.
+	Pause reconcile.Pause
+	Stuck int64
+}
+
+// PauseRole is the least role that may pause a provider, and resume it.
+const PauseRole = reconcile.Manager
+
+var pauseLengths = []time.Duration{5 * time.Minute, 15 * time.Minute, time.Hour, 4 * time.Hour, reconcile.MaxPause}
+
+func (p Provider) state(ctx context.Context) (views.Tone, string) {
+	if p.Pause.Provider != "" {
+		return holdback(ctx, reconcile.HeldPaused)
+	}
+	for _, route := range p.Routes {
+		if route.Holdback != "" {
+			return holdback(ctx, route.Holdback)
+		}
+	}
+	return holdback(ctx, "")
+}
+
+func holdback(ctx context.Context, h reconcile.Holdback) (views.Tone, string) {
+	switch h {
+	case "":
+		return views.Settled, i18n.T(ctx, "providers.open")
+	case reconcile.HeldDown, reconcile.HeldCredentials:
+		return views.Person, i18n.Word(ctx, h)
+	default:
+		return views.Unknown, i18n.Word(ctx, h)
+	}
+}
+
+func (p Provider) traits(ctx context.Context) string {
+	lookup := i18n.T(ctx, "providers.no_lookup")
+	if p.Profile.Lookup {
+		lookup = i18n.T(ctx, "providers.lookup")
+	}
+	return i18n.Join(" · ", i18n.Word(ctx, p.Profile.Kind), lookup, i18n.T(ctx, "providers.mode", i18n.Word(ctx, p.Profile.Mode)))
+}
+
+func routeName(ctx context.Context, h reconcile.RouteHealth) string {
+	switch {
+	case h.Op == reconcile.Notify:
+		return i18n.Word(ctx, reconcile.StepNotify)
+	case h.Op == reconcile.Cancel && h.Kind == reconcile.Payment:
+		return i18n.T(ctx, "providers.undo")
+	case h.Kind == reconcile.Payment:
+		return i18n.Word(ctx, (&reconcile.Request{Line: reconcile.PaymentLine}).Step(h.Op))
+	default:
+		return i18n.Word(ctx, (&reconcile.Request{Line: 1}).Step(h.Op))
+	}
+}
+
+func nextProbe(ctx context.Context, h reconcile.RouteHealth) string {
+	if h.NextProbe >= reconcile.Never || !h.NextProbe.Time().After(i18n.From(ctx).Now.Add(time.Second)) {
+		return ""
+	}
+	return i18n.T(ctx, "providers.next_probe", i18n.Relative(ctx, h.NextProbe))
+}
+
+func share(part int64, of reconcile.CallCounts) string {
+	if of.Calls() == 0 {
+		return "–"
+	}
+	return strconv.FormatFloat(100*float64(part)/float64(of.Calls()), 'f', 1, 64) + "%"
+}
+
+func latency(ctx context.Context, of reconcile.CallCounts) string {
+	if of.Calls() == 0 {
+		return "–"
+	}
+	return i18n.T(ctx, "time.milliseconds", of.Time.Milliseconds()/of.Calls())
+}

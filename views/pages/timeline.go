@@ -1,0 +1,77 @@
+package pages
+
+import (
+	"cmp"
+	"context"
+
+	"unstuck/reconcile"
+	"unstuck/views"
+	"unstuck/views/i18n"
+)
+
+// A moment is an entry of an order's history, in words.
+type moment struct {
+	icon          string
+	tone          views.Tone
+	title, detail string
+	// answer is how a call ended.
+	answer string
+}
+
+func requestOf(o *reconcile.Order, e reconcile.Entry) *reconcile.Request {
+	if e.Request < 1 || e.Request > len(o.Requests) {
+		return nil
+	}
+	return &o.Requests[e.Request-1]
+}
+
+func describe(ctx context.Context, o *reconcile.Order, e reconcile.Entry) moment {
+	m := moment{icon: "card", tone: views.Neutral}
+	request := requestOf(o, e)
+	if request != nil {
+		m.detail = o.ProviderOf(request.Line)
+		if request.Line != reconcile.PaymentLine {
+			m.icon, m.detail = "orders", m.detail+" · "+lineName(ctx, o, request.Line)
+		}
+	}
+	switch e.Kind {
+	case reconcile.EntryCall:
+		m.title, m.tone, m.answer = i18n.Word(ctx, e.Step), outcomeTone(e.Outcome), answerWord(ctx, e, request)
+		if e.Step == reconcile.StepNotify {
+			m.icon, m.detail = "notifications", i18n.Join(" · ", e.Endpoint, eventType(o, e.Event))
+		}
+	case reconcile.EntryStatus:
+		m.tone = views.StatusTone(e.Status)
+		m.icon, m.title, m.detail = string(m.tone), i18n.Word(ctx, e.Status), i18n.Word(ctx, e.Reason)
+	case reconcile.EntryRaised:
+		m = moment{icon: "person", tone: views.Person, title: i18n.Word(ctx, reconcile.OnlyPerson), detail: i18n.Word(ctx, e.Cause)}
+	case reconcile.EntryReport:
+		m.title = i18n.T(ctx, "timeline.report", i18n.Word(ctx, e.Fact))
+	case reconcile.EntryDeed:
+		deed := cmp.Or(e.Deed, &reconcile.Deed{})
+		m = moment{icon: "user", tone: views.Progress, title: i18n.Word(ctx, deed.Effect), detail: deed.Actor.Name}
+	}
+	return m
+}
+
+func answerWord(ctx context.Context, e reconcile.Entry, request *reconcile.Request) string {
+	switch {
+	case e.Outcome == "":
+		return i18n.T(ctx, "timeline.unanswered")
+	case e.Refusal != "":
+		return i18n.Word(ctx, e.Refusal)
+	case e.Step == reconcile.StepLookup && e.Hold != "" && request != nil:
+		return holdWord(ctx, e.Hold, request.Line == reconcile.PaymentLine)
+	default:
+		return i18n.Word(ctx, e.Outcome)
+	}
+}
+
+func eventType(o *reconcile.Order, sequence int) string {
+	for _, event := range o.Events {
+		if event.Sequence == sequence {
+			return string(event.Type)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,89 @@
+package console_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/sandbox"
+	"unstuck/reconcile"
+	"unstuck/views"
+	"unstuck/web/consoletest"
+)
+
+func TestAnOutageIsNamedFirst(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	site.Sandbox.Inject(sandbox.Rule{Fault: sandbox.Down, Provider: reconcile.Payment, Op: reconcile.Confirm})
+	for i := range 30 {
+		site.Place(consoletest.Checkout(fmt.Sprint("o", i)), consoletest.Stuck)
+	}
+	viewer := site.SignIn(reconcile.Viewer)
+	assert.Regexp(t, `^“Capture payment” has been failing at payment since .*30 orders are healing\.$`, viewer.Get("/").Read("h1"))
+	providers := viewer.Get("/providers")
+	assert.Regexp(t, `Capture payment ?Failing since .*0\.0% ?0\.0% ?100\.0%`, providers.Read("#provider-0"))
+	assert.Len(t, listed(providers.Click("30 stuck")), 30)
+	assert.Contains(t, viewer.Get(views.OrderURL("o0")).Read("#story"), "the buyer may have been charged. Nothing has shipped.")
+}
+
+func TestPauseHoldsCallsBackAndSaysWhoAndWhy(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	manager := site.SignIn(reconcile.Manager)
+	form := manager.Get("/providers").Click("Pause")
+	assert.Equal(t, http.StatusUnprocessableEntity, form.Submit("#confirmation", nil).Status)
+	providers := form.Submit("#confirmation", url.Values{"note": {"maintenance"}})
+	assert.Regexp(t, `Paused by manager-\w+ until .*: maintenance`, providers.Read("#provider-0"))
+	assert.Contains(t, site.SignIn(reconcile.Operator).Get("/providers").Read(".blocked"), "Resume Needs the Manager role.")
+
+	site.Place(consoletest.Checkout("o1"), consoletest.Stuck)
+	assert.Empty(t, site.Sandbox.Holds(sandbox.Filter{Provider: reconcile.Payment}))
+	assert.Contains(t, manager.Get("/").Read("h1"), "“payment” is paused until")
+	assert.Contains(t, manager.Get(views.OrderURL("o1")).Read("#offers"), "Retry The provider is paused.")
+
+	providers.Submit("[action='/providers/resume']", nil)
+	assert.Equal(t, reconcile.Completed, site.Await("o1", consoletest.Closed).Status)
+}
+
+func TestRunNowEndsTheStaleBanner(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	operator := site.SignIn(reconcile.Operator)
+	assert.Equal(t, "No sweep yet", operator.Get("/runs").Read("#sweep"))
+	long := reconcile.Now().Add(-10 * time.Minute)
+	require.NoError(t, site.Store.FinishRun(t.Context(), reconcile.Run{Trigger: reconcile.TriggerTimer, StartedAt: long, FinishedAt: long}))
+	runs := operator.Get("/runs")
+	assert.Contains(t, runs.Read("#stale"), "The last sweep was 10 min ago.")
+
+	assert.Contains(t, runs.Submit("#run", nil).Read("#flash"), "The sweep")
+	require.Eventually(t, func() bool { return runs.Refresh().Read("#stale") == "" }, 30*time.Second, 10*time.Millisecond)
+	assert.Contains(t, runs.Refresh().Read("#runs"), "Started by a person")
+	assert.Empty(t, operator.Get("/runs").Read("#flash"), "a message shows once")
+}
+
+func TestFailedNotificationsComeFirstAndCanBeRedelivered(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	site.Place(consoletest.Checkout("told"), consoletest.Closed)
+	site.Shop.Refuse(http.StatusBadGateway)
+	site.Place(consoletest.Checkout("untold"), (*reconcile.Order).Undelivered)
+	operator := site.SignIn(reconcile.Operator)
+	assert.Regexp(t, "untold.*Failed", operator.Get("/notifications").Read("#failing tbody"))
+
+	site.Shop.Refuse(0)
+	site.Await("untold", consoletest.Closed)
+	page := operator.Get("/notifications")
+	assert.Contains(t, page.Read("#failing"), "Nothing is owed to the shop")
+	before := site.Shop.Attempts()
+	for range 2 {
+		assert.Equal(t, "Recorded: Redeliver.", page.Submit("#recent form:has([value=told])", nil).Read("#flash"))
+	}
+	site.Await("told", consoletest.Closed)
+	assert.Equal(t, before+1, site.Shop.Attempts())
+	assert.Len(t, site.Shop.Events("told"), 3, "it keeps its id")
+}

@@ -1,0 +1,131 @@
+package console_test
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"net/http"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/PuerkitoBio/goquery"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/store/storetest"
+	"unstuck/reconcile"
+	"unstuck/views"
+	"unstuck/web/console"
+	"unstuck/web/consoletest"
+)
+
+func listed(page consoletest.Page) []string {
+	return page.Find("[data-tick]").Map(func(_ int, box *goquery.Selection) string { return box.AttrOr("value", "") })
+}
+
+func TestOverviewLeadsToTheRowsBehindItsNumbers(t *testing.T) {
+	t.Parallel()
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		site := consoletest.Start(t, consoletest.Options{Database: database})
+		viewer := site.SignIn(reconcile.Viewer)
+		assert.Equal(t, "All is well. No order is stuck.", viewer.Get("/").Read("h1"))
+
+		site.Busy()
+		overview := viewer.Get("/")
+		assert.Contains(t, overview.Read("h1"), "3 orders need you.")
+		assert.Equal(t, "Needs a person 3 Healing 2", overview.Read("#stuck-counts"))
+		assert.Contains(t, overview.Read("#figures"), "Charged, not shipped ¥4,980 $89.00 In 2 stuck orders")
+		assert.Equal(t, "Completed 6 Canceled 1 Became stuck 5", overview.Read("figcaption"))
+
+		charged := []string{"ord-unshippable", consoletest.HostileID}
+		assert.ElementsMatch(t, charged, listed(overview.Click("Charged, not shipped")))
+		assert.ElementsMatch(t, charged, listed(overview.Click("Provider refused the call")))
+		assert.ElementsMatch(t, []string{"ord-capture", "ord-authorize"}, listed(overview.Click("Healing")))
+		assert.Equal(t, []string{"ord-declined"}, listed(overview.Click("Canceled")))
+		assert.Equal(t, "ord-authorize", listed(viewer.Get("/stuck"))[0], "its deadline is the nearest")
+	})
+}
+
+func TestFiltersLiveInTheURLAndReachBulkActions(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	site.Busy()
+	manager := site.SignIn(reconcile.Manager)
+	bulkFilter := func(page consoletest.Page) reconcile.Filter {
+		f, err := console.ParseFilter(page.Find("[action='/bulk'] [name=filter]").AttrOr("value", "missing"))
+		require.NoError(t, err)
+		return f
+	}
+	assert.Equal(t, reconcile.Filter{Attention: reconcile.AnyStuck}, bulkFilter(manager.Get("/stuck")), "all of Stuck must not mean every order")
+
+	page := manager.Get("/stuck?currency=usd").Submit(".filters", url.Values{"step": {"ship"}})
+	assert.Equal(t, []string{"ord-unshippable"}, listed(page))
+	assert.Equal(t, reconcile.Filter{Attention: reconcile.AnyStuck, Step: reconcile.StepShip, Currency: "USD"}, bulkFilter(page))
+	assert.Equal(t, []string{"ord-1002", "ord-1001"}, listed(manager.Get("/orders").Submit(".filters", url.Values{"user_id": {" u-71 "}})))
+
+	manager.Post("/preferences", url.Values{"zone": {"Asia/Tokyo"}})
+	page = manager.Get("/orders").Submit(".filters", url.Values{"from": {"2020-01-01T09:00"}})
+	assert.Equal(t, time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), bulkFilter(page).From.Time())
+
+	assert.Contains(t, manager.Get("/orders?status=shipped").Read("main"), `"status" must be one of pending`)
+	assert.Equal(t, http.StatusUnprocessableEntity, manager.Get("/orders?after=nonsense").Status)
+}
+
+func TestParseFilter(t *testing.T) {
+	t.Parallel()
+	full := reconcile.Filter{
+		Attention: reconcile.OnlyPerson, Cause: reconcile.CauseNoAnswer, Step: reconcile.StepShip, Provider: "a&b", OlderThan: 90 * time.Second,
+		Status: reconcile.Paid, UserID: "<u/1>", Currency: "JPY", Exposure: reconcile.ExposureHeld, From: 1_700_000_000_123, To: 1_800_000_000_000,
+		Repaired: true, Undelivered: true,
+	}
+	read, err := console.ParseFilter(views.FilterQuery(full).Encode())
+	require.NoError(t, err)
+	assert.Equal(t, full, read)
+	for _, query := range []string{"caus=no_answer", "cause=x", "status=paid&status=pending", "older_than=-1h", "older_than=5", "from=yesterday", "repaired=maybe", "user_id=%00", "%"} {
+		_, err := console.ParseFilter(query)
+		assert.Equal(t, reconcile.DeniedInvalid, reconcile.DenialOf(err), query)
+	}
+}
+
+func TestNewOrdersAreCountedAndMoveNoRow(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	unshippable(site, "old")
+	viewer := site.SignIn(reconcile.Viewer)
+	stuck, orders := viewer.Get("/stuck"), viewer.Get("/orders")
+	assert.Empty(t, stuck.Refresh().Read("#new"))
+	assert.Zero(t, stuck.Find("[data-live] [data-tick]").Length())
+
+	site.Place(consoletest.Checkout("fine"), consoletest.Closed)
+	unshippable(site, "new")
+	assert.Equal(t, "1 new", stuck.Refresh().Read("#new"))
+	assert.Equal(t, "2 orders", stuck.Refresh().Read("#total"))
+	assert.Equal(t, "2 new", orders.Refresh().Read("#new"))
+}
+
+func TestListsPageAndExportInFull(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	const orders = reconcile.MaxPage + 1
+	for i := range orders {
+		in := reconcile.Import{Checkout: consoletest.Checkout(fmt.Sprintf("=%03d", i)), CreatedAt: reconcile.Now()}
+		in.StockProvider, in.Money = reconcile.NoStock, reconcile.Money{Amount: 1999, Currency: "USD"}
+		in.Requests = []reconcile.ImportedRequest{{ID: "request" + in.ID}}
+		_, _, err := site.Engine.Import(t.Context(), in)
+		require.NoError(t, err)
+	}
+	first := site.SignIn(reconcile.Viewer).Get("/orders?provider=payment")
+	second := first.Click("Next page")
+	assert.Equal(t, "501 orders", first.Read("#total"))
+	assert.Equal(t, "=450", listed(second)[0])
+	assert.Equal(t, first.Address, second.Click("First page").Address)
+
+	file := second.Click("Export CSV")
+	assert.Equal(t, "attachment; filename=orders.csv", file.Header.Get("Content-Disposition"))
+	rows, err := csv.NewReader(bytes.NewReader(file.Body)).ReadAll()
+	require.NoError(t, err)
+	require.Len(t, rows, 1+orders)
+	assert.Equal(t, []string{"'=000", "", "buyer-=000", "pending", "", "19.99", "USD"}, rows[orders][:7])
+	assert.NotContains(t, string(file.Body), "pm_card")
+}

@@ -1,0 +1,102 @@
+package console
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/reconcile"
+	"unstuck/views"
+	"unstuck/views/i18n"
+	"unstuck/views/pages"
+	"unstuck/web/guard"
+)
+
+const (
+	// nearbyWindow is how far before and after an order its buyer's others are looked for, and
+	// nearbyOrders how many are shown on each side.
+	nearbyWindow = 24 * time.Hour
+	nearbyOrders = 5
+)
+
+func (con *Console) order(c echo.Context) error {
+	ctx, actor := Context(c), guard.Actor(c)
+	o, err := con.config.Store.Order(ctx, c.QueryParam("id"))
+	if err != nil {
+		return err
+	}
+	payment, _ := con.config.Engine.Profile(o.PaymentProvider)
+	stock, _ := con.config.Engine.Profile(o.StockProvider)
+	view := pages.Order{
+		Row: con.row(o), AskPayment: payment.Lookup, AskStock: stock.Lookup, Key: rand.Text(),
+		Check: con.offer(o, reconcile.Wish{Kind: reconcile.WishCheck, Actor: actor}),
+		Note:  con.offer(o, reconcile.Wish{Kind: reconcile.WishNote, Actor: actor, Note: "any note"}),
+	}
+	view.Offers = append(con.offers(o, actor), con.manualOffers(o, actor)...)
+	if view.Nearby, err = con.nearby(ctx, o); err != nil {
+		return err
+	}
+	section := views.Orders
+	if o.Stuck.Cause != "" {
+		section = views.Stuck
+	}
+	return con.show(c, section, i18n.T(ctx, "order.title", o.ID), view.Body())
+}
+
+func offerOf(kind reconcile.WishKind, preview reconcile.Preview) pages.Offer {
+	offer := pages.Offer{Kind: kind, Effect: preview.Effect}
+	if preview.Denied != nil {
+		offer.Denial = preview.Denied.Denial
+	}
+	return offer
+}
+
+func (con *Console) offer(o *reconcile.Order, wish reconcile.Wish) pages.Offer {
+	return offerOf(wish.Kind, con.config.Engine.Preview(o, wish))
+}
+
+// offers returns the way forward, and the way back.
+func (con *Console) offers(o *reconcile.Order, actor reconcile.Actor) []pages.Offer {
+	forward := reconcile.WishRetry
+	if o.Takeover.Proposed != "" {
+		forward = reconcile.WishApprove
+	}
+	return []pages.Offer{
+		con.offer(o, reconcile.Wish{Kind: forward, Actor: actor}),
+		con.offer(o, reconcile.Wish{Kind: reconcile.WishCancel, Actor: actor}),
+	}
+}
+
+// manualOffers returns the ways in which a person's word can stand in for a provider's.
+func (con *Console) manualOffers(o *reconcile.Order, actor reconcile.Actor) []pages.Offer {
+	resolve := pages.Offer{Kind: reconcile.WishResolve, Effect: reconcile.EffectResolve}
+	if len(doubtful(o)) == 0 {
+		resolve.Denial = reconcile.DeniedNothingToResolve
+	} else if !actor.Role.May(resolve.Effect) {
+		resolve.Denial = reconcile.DeniedRole
+	}
+	if acknowledge := con.offer(o, reconcile.Wish{Kind: reconcile.WishAcknowledge, Actor: actor}); acknowledge.Effect != "" {
+		return []pages.Offer{resolve, acknowledge}
+	}
+	return []pages.Offer{resolve}
+}
+
+func doubtful(o *reconcile.Order) []reconcile.Request {
+	return slices.DeleteFunc(slices.Clone(o.Requests), func(r reconcile.Request) bool { return !r.Doubtful() })
+}
+
+func (con *Console) nearby(ctx context.Context, o *reconcile.Order) ([]*reconcile.Order, error) {
+	if o.UserID == "" { // an import may not name the buyer, and an empty filter selects everyone
+		return nil, nil
+	}
+	after, err := con.config.Store.Orders(ctx, reconcile.Filter{UserID: o.UserID, From: o.CreatedAt + 1, To: o.CreatedAt.Add(nearbyWindow)}, "", reconcile.MaxPage)
+	if err != nil {
+		return nil, err
+	}
+	before, err := con.config.Store.Orders(ctx, reconcile.Filter{UserID: o.UserID, From: o.CreatedAt.Add(-nearbyWindow), To: o.CreatedAt + 1}, "", nearbyOrders+1)
+	nearby := slices.Concat(after.Rows[max(len(after.Rows)-nearbyOrders, 0):], before.Rows)
+	return slices.DeleteFunc(nearby, func(other *reconcile.Order) bool { return other.ID == o.ID }), err
+}

@@ -1,0 +1,205 @@
+package console_test
+
+import (
+	"net/http"
+	"net/url"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/sandbox"
+	"unstuck/adapters/store/storetest"
+	"unstuck/reconcile"
+	"unstuck/views"
+	"unstuck/web/consoletest"
+)
+
+var because = url.Values{"note": {"the buyer called"}}
+
+// unshippable places an order that is charged, and whose ship call was refused. It stays put
+// until a person acts.
+func unshippable(site *consoletest.Site, id string) *reconcile.Order {
+	return site.PlaceStuck(consoletest.Checkout(id), sandbox.Invalid, reconcile.Stock, reconcile.Confirm)
+}
+
+func audited(t *testing.T, site *consoletest.Site, f reconcile.AuditFilter) []reconcile.AuditEntry {
+	t.Helper()
+	page, err := site.Store.AuditLog(t.Context(), f, "", reconcile.MaxPage)
+	require.NoError(t, err)
+	return page.Rows
+}
+
+func TestRetryFinishesAnOrder(t *testing.T) {
+	t.Parallel()
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		site := consoletest.Start(t, consoletest.Options{Database: database})
+		unshippable(site, "o1")
+		order := site.SignIn(reconcile.Operator).Get("/stuck").Click("o1")
+		assert.Equal(t, "¥4,980", order.Read("h1"))
+		assert.Regexp(t, `^The buyer was charged at .*\d\d:\d\d\. Nothing has shipped\.$`, order.Read("#story"))
+		assert.Contains(t, order.Read("#cause"), "Provider refused the call")
+		assert.Contains(t, order.Read("#timeline"), "Refused as invalid")
+
+		confirmation := order.Click("Retry shipping")
+		assert.Contains(t, confirmation.Read("#calls"), "Ship stock · teapot × 1")
+		site.Sandbox.Recover()
+		assert.Equal(t, "Recorded: Retry shipping.", confirmation.Submit("#confirmation", nil).Read("#flash"))
+		assert.Equal(t, reconcile.Completed, site.Await("o1", consoletest.Closed).Status)
+		assert.Equal(t, sandbox.Account{Captures: 1, Shipments: 1}, site.Sandbox.Account("buyer-o1"))
+	})
+}
+
+func TestRefundNeedsAReasonAndActsOnce(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	unshippable(site, "o1")
+	confirmation := site.SignIn(reconcile.Manager).Get(views.OrderURL("o1")).Click("Cancel and refund ¥4,980")
+	assert.Regexp(t, "Release stock.*Refund", confirmation.Read("#calls"))
+
+	refused := confirmation.Submit("#confirmation", url.Values{"note": {" "}})
+	assert.Equal(t, http.StatusUnprocessableEntity, refused.Status)
+	assert.Equal(t, "Give a reason.", refused.Read("main [role=alert]"))
+	assert.Equal(t, reconcile.Paid, site.Order("o1").Status)
+
+	for range 2 {
+		order := confirmation.Submit("#confirmation", because)
+		assert.Contains(t, order.Read("#flash"), "Recorded")
+		assert.Contains(t, order.Read("#notes"), "the buyer called")
+	}
+	site.Await("o1", consoletest.Closed)
+	assert.Equal(t, sandbox.Account{Captures: 1, Refunds: 1}, site.Sandbox.Account("buyer-o1"))
+	assert.Len(t, audited(t, site, reconcile.AuditFilter{Target: "o1"}), 1)
+}
+
+func TestBlockedButtonsSayWhy(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	unshippable(site, "o1")
+	site.Place(consoletest.Checkout("done"), consoletest.Closed)
+	operator := site.SignIn(reconcile.Operator)
+	assert.Regexp(t, `Cancel and refund ¥4,980.* Needs the Manager role`, operator.Get(views.OrderURL("o1")).Read("#offers .blocked"))
+	assert.Contains(t, operator.Get(views.OrderURL("done")).Read("#offers .blocked"), "Cancel Goods have already shipped.")
+	assert.Zero(t, site.SignIn(reconcile.Viewer).Get(views.OrderURL("o1")).Find("#offers a, main button:not([disabled], [data-copy])").Length())
+
+	effect := site.Engine.Preview(site.Order("o1"), reconcile.Wish{Kind: reconcile.WishCancel}).Effect
+	forced := operator.Post("/order/act", url.Values{"id": {"o1"}, "wish": {"cancel"}, "expect": {string(effect)}, "note": {"anyway"}})
+	assert.Equal(t, http.StatusForbidden, forced.Status)
+	assert.Equal(t, reconcile.Paid, site.Order("o1").Status)
+	assert.Len(t, audited(t, site, reconcile.AuditFilter{Target: "o1", Denied: true}), 1)
+}
+
+func TestCancelFromAStaleTabIsRefusedWithTheNewEffect(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	site.Sandbox.Inject(sandbox.Rule{Fault: sandbox.Down, Provider: reconcile.Payment})
+	site.Place(consoletest.Checkout("o1"), consoletest.Stuck)
+	stale := site.SignIn(reconcile.Manager).Get(views.OrderURL("o1")).Click("Cancel and release ¥4,980 hold")
+
+	site.Sandbox.Recover()
+	site.Sandbox.Inject(sandbox.Rule{Fault: sandbox.Invalid, Provider: reconcile.Stock, Op: reconcile.Confirm})
+	site.Await("o1", func(o *reconcile.Order) bool { return o.Stuck.Cause == reconcile.CauseCallRefused })
+
+	refused := stale.Submit("#confirmation", because)
+	assert.Equal(t, http.StatusConflict, refused.Status)
+	assert.Contains(t, refused.Read("#refusal"), "Nothing was done. The order has moved on")
+	assert.Contains(t, refused.Read("#standing"), "The buyer was charged")
+	assert.Contains(t, refused.Read("h1"), "Cancel and refund ¥4,980")
+	assert.Equal(t, "the buyer called", refused.Read("textarea"))
+	assert.Equal(t, sandbox.Account{Captures: 1}, site.Sandbox.Account("buyer-o1"))
+}
+
+func TestCheckNowShowsTheProvidersAnswers(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	site.Place(consoletest.Checkout("o1"), consoletest.Closed)
+	order := site.SignIn(reconcile.Operator).Get(views.OrderURL("o1"))
+	assert.Contains(t, order.Read("#record"), "Not asked yet")
+	assert.Regexp(t, "Charged Agrees.*Shipped Agrees", order.Submit("#check", nil).Read("#record"))
+
+	mute := consoletest.Start(t, consoletest.Options{NoLookup: true})
+	mute.Place(consoletest.Checkout("o1"), consoletest.Closed)
+	order = mute.SignIn(reconcile.Operator).Get(views.OrderURL("o1"))
+	assert.Contains(t, order.Read("#record"), "This provider cannot be asked")
+	assert.True(t, order.Find("#check button").Is("[disabled]"))
+}
+
+func TestResolveByHandSaysWhatFollowsAndStaysMarked(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	unshippable(site, "o1")
+	form := site.SignIn(reconcile.Manager).Get(views.OrderURL("o1")).Click("Resolve by hand")
+	assert.Contains(t, form.Submit("#resolution", url.Values{"hold": {"refused"}}).Read("#refusal"), "contradicts")
+
+	confirmation := form.Submit("#resolution", url.Values{"hold": {"confirmed"}})
+	assert.Contains(t, confirmation.Read("main"), "“teapot × 1” stands at its provider as “Shipped”")
+	order := confirmation.Submit("#confirmation", because)
+	assert.Contains(t, order.Read("#summary"), "Completed")
+	assert.Contains(t, order.Read("#record"), "Set by hand")
+}
+
+func TestAcknowledgeClearsACause(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	site.Place(consoletest.Checkout("o1"), consoletest.Closed)
+	require.NoError(t, site.Engine.Flag(t.Context(), "o1", reconcile.CauseStatementMismatch, true))
+	site.SignIn(reconcile.Manager).Get("/stuck").Click("o1").Click("Acknowledge").Submit("#confirmation", because)
+	assert.Empty(t, site.Order("o1").Stuck.Cause)
+}
+
+func TestImportedOrdersWaitForApproval(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	site.Import("o1")
+	order := site.SignIn(reconcile.Manager).Get(views.OrderURL("o1"))
+	assert.Contains(t, order.Read("#takeover"), "The proposed repair is to release the holds")
+	assert.Len(t, site.Sandbox.LiveHolds(), 1)
+	order.Click("Approve releasing the holds").Submit("#confirmation", because)
+	site.Await("o1", consoletest.Closed)
+	assert.Empty(t, site.Sandbox.LiveHolds())
+
+	observing := consoletest.Start(t, consoletest.Options{Mode: reconcile.Observe})
+	observing.Import("o1")
+	order = observing.SignIn(reconcile.Manager).Get(views.OrderURL("o1"))
+	assert.Contains(t, order.Read("#takeover"), "Otherwise, the repair would be to release the holds")
+	assert.Contains(t, order.Read("#offers"), "Approve The provider is in observe mode.")
+	assert.Contains(t, order.Read(".modes"), "payment Observe")
+}
+
+func TestChargedTwiceIsAnsweredFromATransactionID(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	place := func(id, method string) *reconcile.Order {
+		c := consoletest.Checkout(id)
+		c.UserID, c.Source.Method = "ann", method
+		return site.Place(c, consoletest.Closed)
+	}
+	place("first", sandbox.MethodDeclined)
+	transaction := place("second", "pm_card").Current(reconcile.PaymentLine).TransactionID
+	site.Place(consoletest.Checkout("stranger"), consoletest.Closed)
+	viewer := site.SignIn(reconcile.Viewer)
+	search := func(text string) consoletest.Page {
+		return viewer.Get("/").Submit("[role=search]", url.Values{"q": {text}})
+	}
+
+	order := search(" “" + transaction + "”\u200b\n")
+	assert.Equal(t, views.OrderURL("second"), order.Address)
+	assert.Contains(t, order.Read("#nearby"), "Not charged twice")
+	assert.Equal(t, 1, order.Find("#nearby li").Length())
+
+	place("third", "pm_card")
+	assert.Contains(t, search(transaction).Read("#nearby"), "charged for 2 orders that look alike")
+	assert.Equal(t, 3, search("ann").Find("tbody tr").Length())
+	assert.Contains(t, search("nobody\x00").Read("main"), "No order has this id")
+	assert.Zero(t, search("").Find("tbody tr").Length())
+}
+
+func TestNotesFromOnePageAreKeptApart(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	site.Place(consoletest.Checkout("o1"), consoletest.Closed)
+	page := site.SignIn(reconcile.Operator).Get(views.OrderURL("o1"))
+	page.Submit("#note", url.Values{"note": {"one"}})
+	page.Submit("#note", url.Values{"note": {"one"}})
+	assert.Equal(t, "onetwo", page.Submit("#note", url.Values{"note": {"two"}}).Read("#notes p"))
+}

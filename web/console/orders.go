@@ -1,0 +1,158 @@
+package console
+
+import (
+	"context"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/adapters/spreadsheet"
+	"unstuck/reconcile"
+	"unstuck/views"
+	"unstuck/views/i18n"
+	"unstuck/views/pages"
+	"unstuck/web/guard"
+)
+
+func requestedFilter(ctx context.Context, c echo.Context) (reconcile.Filter, error) {
+	query := c.Request().URL.Query()
+	query.Del("seen")
+	f, err := readFilter(query, i18n.From(ctx).Zone)
+	if f.Attention == "" && (f.Stuck() || c.Path() == string(views.Stuck)) {
+		f.Attention = reconcile.AnyStuck
+	}
+	return f, err
+}
+
+// list serves Stuck and Orders. A refresh gets the counts alone, since rows never move.
+func (con *Console) list(c echo.Context) (err error) {
+	ctx, store := Context(c), con.config.Store
+	view := pages.List{Providers: con.config.Engine.Providers(), Role: guard.Actor(c).Role}
+	if view.Filter, err = requestedFilter(ctx, c); err != nil {
+		return err
+	}
+	refresh := views.FilterQuery(view.Filter)
+	refresh.Set("seen", strconv.FormatInt(int64(reconcile.Now()), 10))
+	if view.Backlog, err = store.Backlog(ctx); err != nil {
+		return err
+	}
+	if view.Filter.Stuck() || !Refreshing(c) {
+		if view.Total, err = con.count(ctx, view.Filter); err != nil {
+			return err
+		}
+	}
+	if Refreshing(c) {
+		seen, _ := strconv.ParseInt(c.QueryParam("seen"), 10, 64) // without it, everything is new
+		view.New, err = con.countNew(ctx, view, reconcile.Instant(seen))
+	} else {
+		var page reconcile.Page[*reconcile.Order]
+		page, err = store.Orders(ctx, view.Filter, After(c), PageSize)
+		view.Rows, view.Paging = con.rows(page.Rows, guard.Actor(c)), Paging(c, page.Next)
+	}
+	if err != nil {
+		return err
+	}
+	return con.Render(c, http.StatusOK, views.Page{
+		Title: view.Title(ctx), Section: view.Section(), Body: view.Body(), Refresh: views.URL(string(view.Section()), refresh),
+	})
+}
+
+// count stops early in the history, which has no bound, and counts stuck orders in full.
+func (con *Console) count(ctx context.Context, f reconcile.Filter) (int64, error) {
+	if f.Stuck() {
+		return con.config.Store.CountOrders(ctx, f, math.MaxInt32)
+	}
+	return con.config.Store.CountOrders(ctx, f, pages.MaxCounted+1)
+}
+
+// countNew counts the orders that were too young for the list when it was seen.
+func (con *Console) countNew(ctx context.Context, list pages.List, seen reconcile.Instant) (int64, error) {
+	f := list.Filter
+	if !f.Stuck() {
+		f.From = max(f.From, seen.Add(-f.OlderThan))
+		return con.count(ctx, f)
+	}
+	f.OlderThan += reconcile.Now().Sub(seen)
+	old, err := con.count(ctx, f)
+	return list.Total - old, err
+}
+
+func (con *Console) rows(orders []*reconcile.Order, actor reconcile.Actor) []pages.Row {
+	rows := make([]pages.Row, len(orders))
+	for i, o := range orders {
+		if rows[i].Order = o; o.Closed() {
+			continue
+		}
+		rows[i] = con.row(o)
+		rows[i].Offers = con.offers(o, actor)
+	}
+	return rows
+}
+
+func (con *Console) row(o *reconcile.Order) pages.Row {
+	return pages.Row{Order: o, Plan: con.config.Engine.Next(o)}
+}
+
+func (con *Console) search(c echo.Context) error {
+	ctx := Context(c)
+	view := pages.Search{Query: c.QueryParam("q")}
+	found, err := con.config.Store.Search(ctx, view.Query)
+	// An id may itself have what looks like the litter of pasting, so it is tried as given first.
+	if tidy := strings.TrimFunc(view.Query, litter); err == nil && len(found) == 0 && tidy != view.Query {
+		found, err = con.config.Store.Search(ctx, tidy)
+	}
+	if err != nil {
+		return err
+	}
+	if len(found) == 1 {
+		return c.Redirect(http.StatusSeeOther, views.OrderURL(found[0].ID))
+	}
+	view.Rows = con.rows(found, guard.Actor(c))
+	return con.Render(c, http.StatusOK, views.Page{Title: i18n.T(ctx, "frame.search"), Body: view.Body()})
+}
+
+// litter is what comes along when an id is copied from a log, a chat or a spreadsheet.
+func litter(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Cf, unicode.Quotation_Mark) || strings.ContainsRune("()[].,:、。", r) }
+
+var exportHeader = []string{
+	"id", "reference", "user_id", "status", "reason", "amount", "currency", "payment", "stock",
+	"payment_provider", "stock_provider", "payment_request_id", "payment_transaction_id", "created_at",
+	"cause", "needs_person", "stuck_provider", "stuck_step", "stuck_since", "deadline",
+}
+
+func (con *Console) exportOrders(c echo.Context) error {
+	ctx := Context(c)
+	f, err := requestedFilter(ctx, c)
+	if err != nil {
+		return err
+	}
+	name := "orders.csv"
+	if f.Stuck() {
+		name = "stuck.csv"
+	}
+	return Export(c, name, exportHeader, func(after reconcile.Cursor) (reconcile.Page[*reconcile.Order], error) {
+		return con.config.Store.Orders(ctx, f, after, reconcile.MaxPage)
+	}, exportCells)
+}
+
+func exportCells(o *reconcile.Order) []string {
+	var payment reconcile.Request
+	if r := o.Current(reconcile.PaymentLine); r != nil {
+		payment = *r
+	}
+	deadline := o.Stuck.Deadline
+	if deadline >= reconcile.Never {
+		deadline = 0
+	}
+	return []string{
+		o.ID, o.Reference, o.UserID, string(o.Status), string(o.Reason), o.Money.Decimal(), string(o.Money.Currency),
+		string(o.MoneyPosition()), string(o.StockPosition()),
+		o.PaymentProvider, o.StockProvider, payment.ID, payment.TransactionID, spreadsheet.Time(o.CreatedAt.Time()),
+		string(o.Stuck.Cause), strconv.FormatBool(o.Stuck.NeedsPerson), o.Stuck.Provider, string(o.Stuck.Step),
+		spreadsheet.Time(o.Stuck.Since.Time()), spreadsheet.Time(deadline.Time()),
+	}
+}

@@ -1,0 +1,153 @@
+package console
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/reconcile"
+	"unstuck/views"
+	"unstuck/views/i18n"
+	"unstuck/views/pages"
+	"unstuck/web/guard"
+)
+
+// formKinds lists the wishes that have a confirmation, with true, and those that act at once.
+var formKinds = map[reconcile.WishKind]bool{
+	reconcile.WishRetry: true, reconcile.WishCancel: true, reconcile.WishApprove: true,
+	reconcile.WishResolve: true, reconcile.WishAcknowledge: true,
+	reconcile.WishCheck: false, reconcile.WishNote: false, reconcile.WishRedeliver: false,
+}
+
+func readWish(c echo.Context) reconcile.Wish {
+	sequence, _ := strconv.Atoi(c.FormValue("sequence")) // no event has the number 0
+	wish := reconcile.Wish{
+		Kind: reconcile.WishKind(c.FormValue("wish")), Actor: guard.Actor(c), Note: readNote(c),
+		Expect:    reconcile.Effect(c.FormValue("expect")),
+		RequestID: c.FormValue("request_id"), Hold: reconcile.Hold(c.FormValue("hold")),
+		TransactionID: strings.TrimSpace(c.FormValue("transaction_id")),
+		Sequence:      sequence, Endpoint: c.FormValue("endpoint"),
+	}
+	if page := c.FormValue("key"); page != "" {
+		// One page's forms share its key, so only the same content under it is a repeat.
+		sum := sha256.Sum256(fmt.Append(nil, page, wish))
+		wish.Key = base64.RawURLEncoding.EncodeToString(sum[:15])
+	}
+	return wish
+}
+
+// readNote undoes the CRLF that browsers send, which their own count of characters leaves out.
+func readNote(c echo.Context) string {
+	return strings.TrimSpace(strings.ReplaceAll(c.FormValue("note"), "\r\n", "\n"))
+}
+
+// noteError says what is wrong with a reason, if anything.
+func noteError(ctx context.Context, note string, required bool) string {
+	switch {
+	case required && note == "":
+		return i18n.T(ctx, "confirm.reason_missing")
+	case utf8.RuneCountInString(note) > reconcile.MaxNote:
+		return i18n.T(ctx, "confirm.reason_long", reconcile.MaxNote)
+	default:
+		return ""
+	}
+}
+
+func (con *Console) confirm(c echo.Context) error {
+	wish := readWish(c)
+	if !formKinds[wish.Kind] {
+		return echo.ErrNotFound
+	}
+	return con.ask(c, http.StatusOK, pages.Confirmation{Wish: wish})
+}
+
+// ask shows a confirmation for the order as it stands now.
+func (con *Console) ask(c echo.Context, status int, view pages.Confirmation) error {
+	ctx := Context(c)
+	o, err := con.config.Store.Order(ctx, c.FormValue("id"))
+	if err != nil {
+		return err
+	}
+	wish := view.Wish
+	wish.Note, wish.Expect = "", ""
+	preview := con.config.Engine.Preview(o, wish)
+	offer := offerOf(wish.Kind, preview)
+	if wish.Kind == reconcile.WishResolve && offer.Denial == reconcile.DeniedInvalid {
+		return con.askOutcome(c, http.StatusUnprocessableEntity, o, resolveError(ctx, o, wish))
+	}
+	view.Row, view.Offer, view.Calls, view.Wish.Key = con.row(o), offer, preview.Calls, rand.Text()
+	return con.Render(c, status, views.Page{Title: offer.Label(ctx, o), Section: views.Orders, Body: view.Body()})
+}
+
+func resolveError(ctx context.Context, o *reconcile.Order, wish reconcile.Wish) string {
+	if r := o.Request(wish.RequestID); r != nil && wish.Hold == reconcile.HoldHeld && r.TransactionID+wish.TransactionID == "" {
+		return i18n.T(ctx, "resolve.transaction_missing")
+	}
+	return i18n.T(ctx, "resolve.contradiction")
+}
+
+func (con *Console) resolve(c echo.Context) error {
+	o, err := con.config.Store.Order(c.Request().Context(), c.FormValue("id"))
+	if err != nil {
+		return err
+	}
+	return con.askOutcome(c, http.StatusOK, o, "")
+}
+
+func (con *Console) askOutcome(c echo.Context, status int, o *reconcile.Order, problem string) error {
+	ctx := Context(c)
+	view := pages.Resolution{Row: con.row(o), Wish: readWish(c), Requests: doubtful(o), Error: problem}
+	if len(view.Requests) == 0 {
+		return Redirect(c, views.OrderURL(o.ID), views.Neutral, i18n.Word(ctx, reconcile.DeniedNothingToResolve))
+	}
+	return con.Render(c, status, views.Page{Title: i18n.Word(ctx, reconcile.EffectResolve), Section: views.Orders, Body: view.Body()})
+}
+
+func (con *Console) act(c echo.Context) error {
+	ctx, id, wish := Context(c), c.FormValue("id"), readWish(c)
+	confirmed, known := formKinds[wish.Kind]
+	switch {
+	case !known:
+		return reconcile.Deny(reconcile.DeniedInvalid, "the form names nothing that can be asked of an order")
+	case confirmed && wish.Expect == "":
+		return con.ask(c, http.StatusUnprocessableEntity, pages.Confirmation{Wish: wish})
+	case !confirmed:
+		wish.Expect = reconcile.Effect(wish.Kind)
+	}
+	back := views.OrderURL(id)
+	if wish.Kind == reconcile.WishRedeliver {
+		back = string(views.Notifications)
+	}
+	if problem := noteError(ctx, wish.Note, pages.NeedsReason(wish.Expect) || wish.Kind == reconcile.WishNote); problem != "" {
+		if !confirmed {
+			return Redirect(c, back, views.Person, problem)
+		}
+		return con.ask(c, http.StatusUnprocessableEntity, pages.Confirmation{Wish: wish, NoteError: problem})
+	}
+
+	act := con.config.Engine.Act
+	if wish.Kind == reconcile.WishCheck { // its whole point is the answer
+		act = con.config.Engine.ActAndWait
+	}
+	_, err := act(ctx, id, wish)
+	denial := reconcile.DenialOf(err)
+	refusal := i18n.Sentences(ctx, i18n.T(ctx, "confirm.refused"), i18n.Word(ctx, denial))
+	switch {
+	case err == nil:
+		return Redirect(c, back, views.Settled, i18n.T(ctx, "confirm.granted", i18n.Word(ctx, wish.Expect)))
+	case denial == "" || denial == reconcile.DeniedNotFound:
+		return err
+	case confirmed:
+		return con.ask(c, guard.ProblemOf(err).Status, pages.Confirmation{Wish: wish, Refusal: refusal})
+	default:
+		return Redirect(c, back, views.Person, refusal)
+	}
+}

@@ -152,7 +152,9 @@ func (s sums) lines(ctx context.Context) (lines []string) {
 }
 
 // column heads a column of text, and figures one of numbers.
-func column(ctx context.Context, key string) views.Column { return views.Column{Title: i18n.T(ctx, key)} }
+func column(ctx context.Context, key string) views.Column {
+	return views.Column{Title: i18n.T(ctx, key)}
+}
 
 func figures(ctx context.Context, key string) views.Column {
 	return views.Column{Title: i18n.T(ctx, key), Numeric: true}

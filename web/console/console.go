@@ -40,7 +40,7 @@ type Store interface {
 // Config is what a [Console] is made of.
 type Config struct {
 	// Store and Engine are needed by [Console.Mount]. Without them the frame shows no figures.
-	Store Store
+	Store  Store
 	Engine *reconcile.Engine
 	// SweepEvery is the period of the sweep, by which data is judged stale.
 	SweepEvery time.Duration

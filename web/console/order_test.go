@@ -201,5 +201,5 @@ func TestNotesFromOnePageAreKeptApart(t *testing.T) {
 	page := site.SignIn(reconcile.Operator).Get(views.OrderURL("o1"))
 	page.Submit("#note", url.Values{"note": {"one"}})
 	page.Submit("#note", url.Values{"note": {"one"}})
-	assert.Equal(t, "onetwo", page.Submit("#note", url.Values{"note": {"two"}}).Read("#notes p"))
+	assert.Equal(t, "one two", page.Submit("#note", url.Values{"note": {"two"}}).Read("#notes p"))
 }

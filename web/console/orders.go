@@ -116,7 +116,9 @@ func (con *Console) search(c echo.Context) error {
 }
 
 // litter is what comes along when an id is copied from a log, a chat or a spreadsheet.
-func litter(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Cf, unicode.Quotation_Mark) || strings.ContainsRune("()[].,:、。", r) }
+func litter(r rune) bool {
+	return unicode.In(r, unicode.White_Space, unicode.Cf, unicode.Quotation_Mark) || strings.ContainsRune("()[].,:、。", r)
+}
 
 var exportHeader = []string{
 	"id", "reference", "user_id", "status", "reason", "amount", "currency", "payment", "stock",

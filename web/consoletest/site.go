@@ -62,7 +62,7 @@ type Site struct {
 	// Shop receives the notifications.
 	Shop *sandbox.Receiver
 
-	t testing.TB
+	t       testing.TB
 	payment reconcile.Provider
 }
 

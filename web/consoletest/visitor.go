@@ -76,7 +76,18 @@ func (v *Visitor) do(method, path string, form io.Reader) Page {
 	return Page{document, reply.StatusCode, reply.Header, reply.Request.URL.RequestURI(), body, v}
 }
 
-func words(s *goquery.Selection) string { return strings.Join(strings.Fields(s.Text()), " ") }
+// words sets a space between elements, as the style sheet does.
+func words(s *goquery.Selection) string {
+	var parts []string
+	for _, node := range s.Contents().EachIter() {
+		if goquery.NodeName(node) == "#text" {
+			parts = append(parts, strings.Fields(node.Text())...)
+		} else if inner := words(node); inner != "" {
+			parts = append(parts, inner)
+		}
+	}
+	return strings.Join(parts, " ")
+}
 
 // Read returns the text of what a selector matches, with single spaces.
 func (p Page) Read(selector string) string { return words(p.Find(selector)) }

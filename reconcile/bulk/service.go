@@ -1,0 +1,222 @@
+package bulk
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"unstuck/reconcile"
+)
+
+// The actions that this package audits. Each order's own entry is the engine's.
+const (
+	ActionPreview reconcile.Action = "bulk.preview"
+	ActionApply   reconcile.Action = "bulk.apply"
+	ActionPause   reconcile.Action = "bulk.pause"
+	ActionResume  reconcile.Action = "bulk.resume"
+	ActionStop    reconcile.Action = "bulk.stop"
+)
+
+// Actions lists every action that this package audits.
+var Actions = []reconcile.Action{ActionPreview, ActionApply, ActionPause, ActionResume, ActionStop}
+
+// An Engine judges and grants wishes. [reconcile.Engine] is one.
+type Engine interface {
+	Preview(order *reconcile.Order, wish reconcile.Wish) reconcile.Preview
+	Act(ctx context.Context, orderID string, wish reconcile.Wish) (*reconcile.Order, error)
+}
+
+// Roles tells the role that an actor has now, or "". Package access's Service does.
+type Roles interface {
+	RoleOf(ctx context.Context, actor reconcile.Actor) (reconcile.Role, error)
+}
+
+// A Store keeps jobs, and reads orders.
+type Store interface {
+	Orders(ctx context.Context, f reconcile.Filter, after reconcile.Cursor, limit int) (reconcile.Page[*reconcile.Order], error)
+	OrdersByID(ctx context.Context, ids []string) ([]*reconcile.Order, error)
+	Audit(ctx context.Context, entry reconcile.AuditEntry) error
+
+	AddBulkJob(ctx context.Context, job Job) error
+	AddBulkItems(ctx context.Context, jobID string, items []Item) error
+	// ChangeBulkJob locks a job, lets change edit it, and commits it with what change returns.
+	ChangeBulkJob(ctx context.Context, id string, change func(job *Job) Change) (Job, error)
+	// DeleteBulkJob deletes a job and its items, in short transactions.
+	DeleteBulkJob(ctx context.Context, id string) error
+	// BulkJob fails with [reconcile.DeniedNotFound] if there is none.
+	BulkJob(ctx context.Context, id string) (Job, error)
+	// BulkJobs lists all but drafts, newest first.
+	BulkJobs(ctx context.Context, after reconcile.Cursor, limit int) (reconcile.Page[Job], error)
+	BulkItems(ctx context.Context, jobID string, f ItemFilter, after reconcile.Cursor, limit int) (reconcile.Page[Item], error)
+	// DueBulkJobs returns ids, the oldest job first.
+	DueBulkJobs(ctx context.Context, now reconcile.Instant, limit int) ([]string, error)
+	// BulkJobsBefore returns the ids of jobs in a state that were created before a time.
+	BulkJobsBefore(ctx context.Context, state State, before reconcile.Instant) ([]string, error)
+}
+
+// A Change is what is committed together with a job.
+type Change struct {
+	// Items replace those of the same Number.
+	Items []Item
+	Audit *reconcile.AuditEntry
+}
+
+// A Config is what a [Service] is made of. Logger and Now are optional.
+type Config struct {
+	Store  Store
+	Engine Engine
+	Roles  Roles
+	Logger *slog.Logger
+	Now    func() reconcile.Instant
+}
+
+// A Service previews, steers and runs jobs. Methods that take an actor need [LeastRole].
+type Service struct {
+	store  Store
+	engine Engine
+	roles  Roles
+	log    *slog.Logger
+	now    func() reconcile.Instant
+	wake   chan struct{}
+}
+
+// New makes a Service.
+func New(config Config) *Service {
+	if config.Now == nil {
+		config.Now = reconcile.Now
+	}
+	return &Service{
+		store: config.Store, engine: config.Engine, roles: config.Roles, now: config.Now,
+		log: cmp.Or(config.Logger, slog.Default()), wake: make(chan struct{}, 1),
+	}
+}
+
+var errRole = reconcile.Deny(reconcile.DeniedRole, "bulk actions take the role %s", LeastRole)
+
+// Job returns one job.
+func (s *Service) Job(ctx context.Context, id string) (Job, error) { return s.store.BulkJob(ctx, id) }
+
+// Jobs lists jobs, newest first.
+func (s *Service) Jobs(ctx context.Context, after reconcile.Cursor, limit int) (reconcile.Page[Job], error) {
+	return s.store.BulkJobs(ctx, after, limit)
+}
+
+// Items lists a job's orders with their results, in the order of the preview.
+func (s *Service) Items(ctx context.Context, id string, f ItemFilter, after reconcile.Cursor, limit int) (reconcile.Page[Item], error) {
+	return s.store.BulkItems(ctx, id, f, after, limit)
+}
+
+// Apply starts a previewed job. Applying it again changes nothing.
+func (s *Service) Apply(ctx context.Context, by reconcile.Actor, id string, options Options) (Job, error) {
+	options.Rate, options.Note = cmp.Or(options.Rate, DefaultRate), strings.TrimSpace(options.Note)
+	return s.steer(ctx, by, ActionApply, id, func(job *Job, entry *reconcile.AuditEntry) (bool, error) {
+		switch {
+		case job.AppliedAt != 0:
+			return false, nil
+		case job.State != Previewed || job.Expired(entry.At):
+			return false, reconcile.Deny(reconcile.DeniedEffectChanged, "this preview was discarded or is too old; make a new one")
+		case job.Planned() == 0:
+			return false, reconcile.Deny(reconcile.DeniedInvalid, "this preview has no order to act on")
+		case options.Rate < 1 || options.Rate > MaxRate:
+			return false, reconcile.Deny(reconcile.DeniedInvalid, "the rate must be 1 to %d orders per second", MaxRate)
+		case !isText(options.Note) || utf8.RuneCountInString(options.Note) > MaxNote:
+			return false, reconcile.Deny(reconcile.DeniedInvalid, "the note must be text of at most %d characters", MaxNote)
+		}
+		job.State, job.Options, job.AppliedBy, job.AppliedAt = Running, options, by, entry.At
+		entry.Note = strings.TrimSpace(fmt.Sprintf("%s ×%d %s", job.Kind, job.Planned(), options.Note))
+		return true, nil
+	})
+}
+
+// Pause holds a running job on every replica, before its next order.
+func (s *Service) Pause(ctx context.Context, by reconcile.Actor, id string) (Job, error) {
+	return s.steer(ctx, by, ActionPause, id, func(job *Job, _ *reconcile.AuditEntry) (bool, error) {
+		if job.State != Running {
+			return false, unlessIn(job, Paused, "paused")
+		}
+		job.State, job.Halt, job.HaltedBy = Paused, HaltRequested, by.Name
+		return true, nil
+	})
+}
+
+// Resume carries a paused job on, with the permission of whoever resumes it.
+func (s *Service) Resume(ctx context.Context, by reconcile.Actor, id string) (Job, error) {
+	return s.steer(ctx, by, ActionResume, id, func(job *Job, _ *reconcile.AuditEntry) (bool, error) {
+		if job.State != Paused {
+			return false, unlessIn(job, Running, "resumed")
+		}
+		job.Trial = job.Trial && job.Reached() < TrialSize
+		job.State, job.Halt, job.HaltedBy, job.AppliedBy = Running, "", "", by
+		return true, nil
+	})
+}
+
+// Stop ends a job for good, or discards a preview. What was done stays done.
+func (s *Service) Stop(ctx context.Context, by reconcile.Actor, id string) (Job, error) {
+	return s.steer(ctx, by, ActionStop, id, func(job *Job, entry *reconcile.AuditEntry) (bool, error) {
+		if job.EndedAt != 0 {
+			return false, unlessIn(job, Stopped, "stopped")
+		}
+		job.State, job.Halt, job.HaltedBy, job.EndedAt = Stopped, HaltRequested, by.Name, entry.At
+		return true, nil
+	})
+}
+
+// unlessIn refuses a step, unless the job is already where that step leads.
+func unlessIn(job *Job, goal State, verb string) error {
+	if job.State == goal {
+		return nil
+	}
+	return reconcile.Deny(reconcile.DeniedEffectChanged, "job %s is %s, so it cannot be %s", job.ID, job.State, verb)
+}
+
+// steer commits a step with its audit entry. A step reports whether it changed the job.
+func (s *Service) steer(ctx context.Context, by reconcile.Actor, action reconcile.Action, id string,
+	step func(job *Job, entry *reconcile.AuditEntry) (changed bool, refusal error),
+) (Job, error) {
+	var refusal error
+	job, err := s.store.ChangeBulkJob(ctx, id, func(job *Job) Change {
+		entry := &reconcile.AuditEntry{At: s.now(), Actor: by, Action: action, Target: job.ID}
+		changed := false
+		if refusal = errRole; by.Role.AtLeast(LeastRole) {
+			changed, refusal = step(job, entry)
+		}
+		if entry.Denial = reconcile.DenialOf(refusal); !changed && refusal == nil {
+			return Change{}
+		}
+		return Change{Audit: entry}
+	})
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+	return job, cmp.Or(err, refusal)
+}
+
+// previewRetention outlasts PreviewLifetime, so that a stale tab says "too old" and not "not found".
+const previewRetention = 24 * time.Hour
+
+// Prune deletes previews that were never applied, and ended jobs that were created before a
+// time. The zero time keeps every ended job. It returns how many jobs went.
+func (s *Service) Prune(ctx context.Context, before reconcile.Instant) (deleted int64, err error) {
+	stale := s.now().Add(-previewRetention)
+	for state, before := range map[State]reconcile.Instant{Drafting: stale, Previewed: stale, Stopped: before, Finished: before} {
+		ids, err := s.store.BulkJobsBefore(ctx, state, before)
+		if err != nil {
+			return deleted, err
+		}
+		for _, id := range ids {
+			if err := s.store.DeleteBulkJob(ctx, id); err != nil {
+				return deleted, err
+			}
+			deleted++
+		}
+	}
+	return deleted, nil
+}
+
+func isText(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }

@@ -67,6 +67,19 @@ func checkUserRole(role reconcile.Role) error {
 // Users lists every user by name.
 func (s *Service) Users(ctx context.Context) ([]User, error) { return s.store.Access().Users(ctx) }
 
+// User finds one user, or fails with [ErrNoUser].
+func (s *Service) User(ctx context.Context, name string) (User, error) {
+	return findUser(ctx, s.store.Access(), canonical(name))
+}
+
+func findUser(ctx context.Context, r Reader, name string) (User, error) {
+	user, found, err := r.User(ctx, name)
+	if !found {
+		return user, cmp.Or[error](err, ErrNoUser)
+	}
+	return user, nil
+}
+
 // HasUsers reports whether anyone has been added.
 func (s *Service) HasUsers(ctx context.Context) (bool, error) {
 	if admins, err := s.store.Access().Admins(ctx); err != nil || admins > 0 {
@@ -106,9 +119,9 @@ func (s *Service) addUser(ctx context.Context, by reconcile.Actor, user User, ha
 func (s *Service) administerUser(ctx context.Context, entry *reconcile.AuditEntry, work func(tx Tx, user User) error) error {
 	entry.Target = canonical(entry.Target)
 	return s.administer(ctx, entry, func(tx Tx) error {
-		user, found, err := tx.User(ctx, entry.Target)
-		if err != nil || !found {
-			return cmp.Or[error](err, ErrNoUser)
+		user, err := findUser(ctx, tx, entry.Target)
+		if err != nil {
+			return err
 		}
 		return work(tx, user)
 	})

@@ -1,0 +1,58 @@
+package settings
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/access"
+	"unstuck/views/settingsview"
+	"unstuck/web/guard"
+)
+
+var newToken = settingsview.Draft{Role: reconcile.Shop}
+
+func (p pages) showTokens(c echo.Context) error {
+	return p.renderTokens(c, http.StatusOK, settingsview.Tokens{Draft: newToken})
+}
+
+func (p pages) renderTokens(c echo.Context, status int, page settingsview.Tokens) (err error) {
+	if page.Stored, err = p.Access.Tokens(c.Request().Context()); err != nil {
+		return err
+	}
+	page.Static = p.Access.HasStaticToken()
+	return p.render(c, status, settingsview.TokensPath, settingsview.TokensPage(page))
+}
+
+// addToken answers with the secret itself. A redirect would have to keep it somewhere.
+func (p pages) addToken(c echo.Context) (err error) {
+	draft := readDraft(c)
+	secret, refusal := p.Access.AddToken(c.Request().Context(), guard.Actor(c), draft.Name, draft.Role)
+	if refusal == nil {
+		return p.renderTokens(c, http.StatusOK, settingsview.Tokens{Draft: newToken, Secret: secret})
+	}
+	if draft.Problem, err = explain(c, refusal); err != nil {
+		return err
+	}
+	return p.renderTokens(c, guard.ProblemOf(refusal).Status, settingsview.Tokens{Draft: draft})
+}
+
+func (p pages) confirmRevocation(c echo.Context) error {
+	tokens, err := p.Access.Tokens(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	name := c.QueryParam("name")
+	if !slices.ContainsFunc(tokens, func(t access.Token) bool { return t.Name == name }) {
+		return access.ErrNoToken
+	}
+	return p.renderAlone(c, http.StatusOK, settingsview.ConfirmRevocation(name))
+}
+
+func (p pages) revokeToken(c echo.Context) error {
+	name := c.FormValue("name")
+	err := p.Access.RevokeToken(c.Request().Context(), guard.Actor(c), name)
+	return report(c, settingsview.TokensPath, err, "settings.token_revoked", name)
+}

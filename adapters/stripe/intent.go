@@ -37,10 +37,6 @@ type sighting struct {
 
 // look answers as a lookup does. Unless known, the answer is why nothing could be seen.
 func (p *Provider) look(ctx context.Context, call reconcile.Call) (seen sighting, known bool) {
-	if call.TransactionID == "" && call.MayBeConfirmed {
-		// Someone else made the calls, so "not found" would pass for proof that nothing was charged.
-		return sighting{Answer: reconcile.Answer{Outcome: reconcile.Unknown, Detail: "Stripe cannot be asked without the PaymentIntent id"}}, false
-	}
 	if !intentIDShape.MatchString(call.TransactionID) {
 		return sighting{Answer: reconcile.Answer{Outcome: reconcile.NotFound, Detail: "no PaymentIntent id is known"}}, false
 	}

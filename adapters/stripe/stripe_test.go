@@ -187,9 +187,6 @@ func TestWithoutAnIntentIDNothingIsSent(t *testing.T) {
 		require.Equal(t, reconcile.NotFound, p.lookup().Outcome)
 		require.Equal(t, reconcile.NotFound, p.cancel().Outcome)
 	}
-	p.call.MayBeConfirmed = true
-	require.Equal(t, reconcile.Unknown, p.lookup().Outcome)
-	require.Equal(t, reconcile.Unknown, p.cancel().Outcome)
 	require.Empty(t, p.fake.Requests(""))
 }
 

@@ -161,6 +161,11 @@ func (f *Fake) Finish(id string, paid bool) (waited bool) {
 	return waited
 }
 
+// PayAgain has the buyer try again under the same reference, which makes another payment.
+func (f *Fake) PayAgain(id string) {
+	f.change(id, func(p *payment) { f.authorize(f.newPayment(p.reference, p.amount, p.manualCapture)) })
+}
+
 // AuthorizeElsewhere makes a payment as a shop's own front end would, in Adyen's units, and
 // returns its pspReference.
 func (f *Fake) AuthorizeElsewhere(value int64, currency string) string {

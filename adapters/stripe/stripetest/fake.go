@@ -179,6 +179,15 @@ func (f *Fake) Finish(id string, paid bool) (waited bool) {
 	return waited
 }
 
+// PayAgain has the buyer's browser confirm a declined intent with another card.
+func (f *Fake) PayAgain(id string) {
+	f.change(id, func(i *intent) {
+		if i.Status == "requires_payment_method" {
+			f.authorize(i)
+		}
+	})
+}
+
 // AuthorizeElsewhere makes an intent as a shop's own front end would, in Stripe's units, and returns its id.
 func (f *Fake) AuthorizeElsewhere(amount int64, currency string) string {
 	f.Lock()

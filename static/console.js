@@ -18,6 +18,7 @@
       if (!reply.ok) throw new Error(reply.statusText);
       const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
       for (const part of all("[data-live]")) replace(part, fresh.getElementById(part.id));
+      refreshRows(fresh);
       failures = 0;
     } catch {
       failures++;
@@ -27,12 +28,27 @@
 
   function replace(part, fresh) {
     const selection = getSelection();
-    const inUse = part.contains(document.activeElement) || one("details[open]", part) ||
+    const inUse = one(":focus-visible, :active, details[open]", part) ||
       (!selection.isCollapsed && selection.containsNode(part, true));
     if (!fresh || inUse || part.innerHTML === fresh.innerHTML) return;
     const scrolled = all(".scroll", part).map((box) => box.scrollLeft);
     part.replaceChildren(...fresh.childNodes);
     all(".scroll", part).forEach((box, i) => { box.scrollLeft = scrolled[i] ?? 0; });
+  }
+
+  // A row keeps its place, even once its order has left the list. Under a selection, none changes.
+  function refreshRows(fresh) {
+    if (one("[data-tick]:checked")) return;
+    const freshRows = new Map(all("[data-row]", fresh).map((row) => [row.dataset.row, row]));
+    for (const row of all("[data-row]")) {
+      const twin = freshRows.get(row.dataset.row);
+      if (twin) {
+        [...row.cells].forEach((cell, i) => cell.matches(".tick, .who") || replace(cell, twin.cells[i]));
+      } else {
+        one(".state", row).textContent = row.closest("[data-gone]").dataset.gone;
+      }
+      row.classList.toggle("gone", !twin);
+    }
   }
 
   async function keepRefreshing() {
@@ -78,6 +94,8 @@
     if (row) one("a", row).focus();
   }
 
+  const closeMenu = () => one(".menu")?.removeAttribute("open");
+
   const keys = {
     "/": () => one("#search")?.select(),
     j: () => move(1),
@@ -87,6 +105,7 @@
   };
 
   document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") closeMenu();
     const typing = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
     if (typing || event.ctrlKey || event.metaKey || event.altKey || !keys[event.key]) return;
     event.preventDefault();
@@ -95,6 +114,7 @@
   document.addEventListener("click", (event) => {
     const button = event.target.closest("[data-copy]");
     if (button) copy(button);
+    if (!event.target.closest(".menu")) closeMenu();
   });
   document.addEventListener("change", ({ target }) => {
     if (target.matches("[data-tick-all]")) for (const box of all("[data-tick]")) box.checked = target.checked;
@@ -103,7 +123,9 @@
   document.addEventListener("visibilitychange", refresh);
   addEventListener("pageshow", showSelection);
 
-  one(".rail [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  // On a phone the rail is a strip, in which the current section may be out of sight.
+  const current = one(".rail [aria-current]");
+  if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 2;
   showSelection();
   tellZone();
   // What an action set off usually ends within a moment.

@@ -7,7 +7,7 @@
 // button, with primary, danger, quiet or small.
 package views
 
-//go:generate go tool templ generate
+//go:generate go tool templ generate -path ..
 
 import (
 	"net/url"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"unstuck/reconcile"
 	"unstuck/views"
@@ -25,15 +26,20 @@ type Order struct {
 
 // story says where the money and the goods stand, and what comes next.
 func story(ctx context.Context, r Row) string {
-	var next string
+	var next, returns string
+	if sum := returned(r.Order); sum.Amount > 0 {
+		returns = i18n.T(ctx, "story.returned", i18n.Money(ctx, sum))
+	}
 	switch at := r.Plan.At; {
 	case r.Plan.Step == "" || r.Stuck.Cause == "":
 	case at >= reconcile.Never:
 		next = i18n.T(ctx, "story.parked", r.Plan.Route.Destination)
-	case at.Time().After(i18n.From(ctx).Now):
+	case at.Time().Sub(i18n.From(ctx).Now) < time.Minute:
+		next = i18n.T(ctx, "story.next_try_soon", when(ctx, at))
+	default:
 		next = i18n.T(ctx, "story.next_try", i18n.Clock(ctx, at))
 	}
-	return i18n.Sentences(ctx, i18n.Word(ctx, r.Reason), moneyStory(ctx, r.Order), goodsStory(ctx, r.Order), next)
+	return i18n.Sentences(ctx, i18n.Word(ctx, r.Reason), moneyStory(ctx, r.Order), goodsStory(ctx, r.Order), returns, next)
 }
 
 func moneyStory(ctx context.Context, o *reconcile.Order) string {
@@ -55,7 +61,7 @@ func moneyStory(ctx context.Context, o *reconcile.Order) string {
 		return i18n.T(ctx, "story.held")
 	case position == reconcile.PositionRefunded:
 		return i18n.T(ctx, "story.refunded")
-	case position == reconcile.PositionReleased && payment.Confirm.MayHaveActed():
+	case position == reconcile.PositionReleased && payment.Hold == reconcile.HoldCanceled && payment.Confirm.MayHaveActed():
 		return i18n.T(ctx, "story.undone")
 	default:
 		return i18n.T(ctx, "story.not_charged")
@@ -170,7 +176,7 @@ func (v Order) chargedTwice(ctx context.Context) (views.Tone, string) {
 			continue
 		}
 		alike++
-		if o.MoneyPosition() == reconcile.PositionConfirmed && !returnedInFull(o) {
+		if o.MoneyPosition() == reconcile.PositionConfirmed && returned(o).Amount < o.Money.Amount {
 			charged++
 		} else if o.Exposure() == reconcile.ExposureHeld {
 			unsure++
@@ -188,14 +194,14 @@ func (v Order) chargedTwice(ctx context.Context) (views.Tone, string) {
 	}
 }
 
-func returnedInFull(o *reconcile.Order) bool {
-	var returned int64
+func returned(o *reconcile.Order) reconcile.Money {
+	sum := reconcile.Money{Currency: o.Money.Currency}
 	for _, r := range o.Returns {
 		if !r.Failed {
-			returned += r.Amount
+			sum.Amount += r.Amount
 		}
 	}
-	return returned >= o.Money.Amount
+	return sum
 }
 
 func (v Order) notes() (notes []reconcile.Entry) {

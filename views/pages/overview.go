@@ -89,20 +89,27 @@ func (v Overview) repaired() (orders int64) {
 func (v Overview) trouble(ctx context.Context) string {
 	for _, h := range v.Health {
 		if h.Holdback == reconcile.HeldDown || h.Holdback == reconcile.HeldCredentials {
-			failing := i18n.T(ctx, "overview.failing", routeName(ctx, h), h.Destination, i18n.Clock(ctx, h.Since))
-			return i18n.Sentences(ctx, failing, nextProbe(ctx, h))
+			return i18n.Sentences(ctx, failing(ctx, stepOf(h), h.Destination, h.Since), nextProbe(ctx, h))
 		}
 	}
 	// Breakers are per process, so another replica may be the only one to have seen the outage.
 	for _, group := range v.groups() {
 		if group.Cause == reconcile.CauseProviderDown {
-			return i18n.T(ctx, "overview.failing", i18n.Word(ctx, group.Step), group.Provider, i18n.Clock(ctx, group.oldest))
+			return failing(ctx, group.Step, group.Provider, group.oldest)
 		}
 	}
 	if len(v.Pauses) > 0 {
 		return i18n.T(ctx, "overview.paused", v.Pauses[0].Provider, i18n.Clock(ctx, v.Pauses[0].Until))
 	}
 	return ""
+}
+
+func failing(ctx context.Context, step reconcile.Step, provider string, since reconcile.Instant) string {
+	route := i18n.T(ctx, "route."+string(step))
+	if telling(provider) != "" {
+		route = i18n.T(ctx, "overview.route_at", route, provider)
+	}
+	return i18n.T(ctx, "overview.failing", route, i18n.Clock(ctx, since))
 }
 
 func (v Overview) tone(ctx context.Context) views.Tone {

@@ -64,16 +64,14 @@ func (p Provider) traits(ctx context.Context) string {
 	return i18n.Join(" · ", i18n.Word(ctx, p.Profile.Kind), lookup, i18n.T(ctx, "providers.mode", i18n.Word(ctx, p.Profile.Mode)))
 }
 
-func routeName(ctx context.Context, h reconcile.RouteHealth) string {
+func stepOf(h reconcile.RouteHealth) reconcile.Step {
 	switch {
 	case h.Op == reconcile.Notify:
-		return i18n.Word(ctx, reconcile.StepNotify)
-	case h.Op == reconcile.Cancel && h.Kind == reconcile.Payment:
-		return i18n.T(ctx, "providers.undo")
+		return reconcile.StepNotify
 	case h.Kind == reconcile.Payment:
-		return i18n.Word(ctx, (&reconcile.Request{Line: reconcile.PaymentLine}).Step(h.Op))
+		return (&reconcile.Request{Line: reconcile.PaymentLine}).Step(h.Op)
 	default:
-		return i18n.Word(ctx, (&reconcile.Request{Line: 1}).Step(h.Op))
+		return (&reconcile.Request{Line: 1}).Step(h.Op)
 	}
 }
 
@@ -95,5 +93,5 @@ func latency(ctx context.Context, of reconcile.CallCounts) string {
 	if of.Calls() == 0 {
 		return "–"
 	}
-	return i18n.T(ctx, "time.milliseconds", of.Time.Milliseconds()/of.Calls())
+	return i18n.T(ctx, "time.milliseconds", max(of.Time.Milliseconds()/of.Calls(), 1))
 }

@@ -25,18 +25,29 @@ func requestOf(o *reconcile.Order, e reconcile.Entry) *reconcile.Request {
 	return &o.Requests[e.Request-1]
 }
 
+// target names where a call goes and, for stock, the item that it is about.
+func target(ctx context.Context, o *reconcile.Order, line int, destination string) string {
+	if line == reconcile.PaymentLine {
+		return telling(destination)
+	}
+	return i18n.Join(" · ", telling(destination), lineName(ctx, o, line))
+}
+
 func describe(ctx context.Context, o *reconcile.Order, e reconcile.Entry) moment {
 	m := moment{icon: "card", tone: views.Neutral}
 	request := requestOf(o, e)
 	if request != nil {
-		m.detail = o.ProviderOf(request.Line)
+		m.detail = target(ctx, o, request.Line, o.ProviderOf(request.Line))
 		if request.Line != reconcile.PaymentLine {
-			m.icon, m.detail = "orders", m.detail+" · "+lineName(ctx, o, request.Line)
+			m.icon = "orders"
 		}
 	}
 	switch e.Kind {
 	case reconcile.EntryCall:
 		m.title, m.tone, m.answer = i18n.Word(ctx, e.Step), outcomeTone(e.Outcome), answerWord(ctx, e, request)
+		if e.Refusal == reconcile.Invalid || e.Refusal == reconcile.BadCredentials {
+			m.tone = views.Person
+		}
 		if e.Step == reconcile.StepNotify {
 			m.icon, m.detail = "notifications", i18n.Join(" · ", e.Endpoint, eventType(o, e.Event))
 		}

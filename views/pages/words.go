@@ -82,7 +82,15 @@ func stuckTone(needsPerson bool) views.Tone {
 
 // where names the call that a cause lies with.
 func where(ctx context.Context, step reconcile.Step, provider string) string {
-	return i18n.Join(" · ", i18n.Word(ctx, step), provider)
+	return i18n.Join(" · ", i18n.Word(ctx, step), telling(provider))
+}
+
+// telling returns a provider's name, unless that only repeats its kind, as the default names do.
+func telling(provider string) string {
+	if kind := reconcile.Kind(provider); kind == reconcile.Payment || kind == reconcile.Stock {
+		return ""
+	}
+	return provider
 }
 
 func positionTone(p reconcile.Position) views.Tone {

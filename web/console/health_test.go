@@ -24,9 +24,9 @@ func TestAnOutageIsNamedFirst(t *testing.T) {
 		site.Place(consoletest.Checkout(fmt.Sprint("o", i)), consoletest.Stuck)
 	}
 	viewer := site.SignIn(reconcile.Viewer)
-	assert.Regexp(t, `^“Capture payment” has been failing at payment since .*30 orders are healing\.$`, viewer.Get("/").Read("h1"))
+	assert.Regexp(t, `^Payment capture has been failing since .*30 orders are healing\.$`, viewer.Get("/").Read("h1"))
 	providers := viewer.Get("/providers")
-	assert.Regexp(t, `Capture payment Failing since .* 0\.0% 0\.0% 100\.0%`, providers.Read("#provider-0"))
+	assert.Regexp(t, `Payment capture Failing since .* 0\.0% 0\.0% 100\.0%`, providers.Read("#provider-0"))
 	assert.Len(t, listed(providers.Click("30 stuck")), 30)
 	assert.Contains(t, viewer.Get(views.OrderURL("o0")).Read("#story"), "the buyer may have been charged. Nothing has shipped.")
 }

@@ -99,9 +99,10 @@ func TestNewOrdersAreCountedAndMoveNoRow(t *testing.T) {
 
 	site.Place(consoletest.Checkout("fine"), consoletest.Closed)
 	unshippable(site, "new")
-	assert.Equal(t, "1 new", stuck.Refresh().Read("#new"))
+	require.Eventually(t, func() bool { return stuck.Refresh().Read("#new") == "1 new" && len(listed(stuck.Refresh())) == 1 }, 30*time.Second, 10*time.Millisecond)
 	assert.Equal(t, "2 orders", stuck.Refresh().Read("#total"))
 	assert.Equal(t, "2 new", orders.Refresh().Read("#new"))
+	assert.Equal(t, []string{"old"}, listed(orders.Refresh()))
 }
 
 func TestListsPageAndExportInFull(t *testing.T) {

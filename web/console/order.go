@@ -39,11 +39,7 @@ func (con *Console) order(c echo.Context) error {
 	if view.Nearby, err = con.nearby(ctx, o); err != nil {
 		return err
 	}
-	section := views.Orders
-	if o.Stuck.Cause != "" {
-		section = views.Stuck
-	}
-	return con.show(c, section, i18n.T(ctx, "order.title", o.ID), view.Body())
+	return con.show(c, views.Orders, i18n.T(ctx, "order.title", o.ID), view.Body())
 }
 
 func offerOf(kind reconcile.WishKind, preview reconcile.Preview) pages.Offer {

@@ -42,7 +42,7 @@ func TestRetryFinishesAnOrder(t *testing.T) {
 		assert.Contains(t, order.Read("#timeline"), "Refused as invalid")
 
 		confirmation := order.Click("Retry shipping")
-		assert.Contains(t, confirmation.Read("#calls"), "Ship stock · teapot × 1")
+		assert.Contains(t, confirmation.Read("#calls"), "Ship teapot × 1")
 		site.Sandbox.Recover()
 		assert.Equal(t, "Recorded: Retry shipping.", confirmation.Submit("#confirmation", nil).Read("#flash"))
 		assert.Equal(t, reconcile.Completed, site.Await("o1", consoletest.Closed).Status)
@@ -92,12 +92,11 @@ func TestBlockedButtonsSayWhy(t *testing.T) {
 func TestCancelFromAStaleTabIsRefusedWithTheNewEffect(t *testing.T) {
 	t.Parallel()
 	site := consoletest.Start(t, consoletest.Options{})
-	site.Sandbox.Inject(sandbox.Rule{Fault: sandbox.Down, Provider: reconcile.Payment})
-	site.Place(consoletest.Checkout("o1"), consoletest.Stuck)
+	site.PlaceStuck(consoletest.Checkout("o1"), sandbox.Down, reconcile.Payment, "")
 	stale := site.SignIn(reconcile.Manager).Get(views.OrderURL("o1")).Click("Cancel and release ¥4,980 hold")
 
-	site.Sandbox.Recover()
 	site.Sandbox.Inject(sandbox.Rule{Fault: sandbox.Invalid, Provider: reconcile.Stock, Op: reconcile.Confirm})
+	site.Sandbox.RecoverUser("buyer-o1")
 	site.Await("o1", func(o *reconcile.Order) bool { return o.Stuck.Cause == reconcile.CauseCallRefused })
 
 	refused := stale.Submit("#confirmation", because)

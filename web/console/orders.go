@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"net/http"
@@ -28,36 +29,35 @@ func requestedFilter(ctx context.Context, c echo.Context) (reconcile.Filter, err
 	return f, err
 }
 
-// list serves Stuck and Orders. A refresh gets the counts alone, since rows never move.
+// list serves Stuck and Orders.
 func (con *Console) list(c echo.Context) (err error) {
-	ctx, store := Context(c), con.config.Store
+	ctx := Context(c)
 	view := pages.List{Providers: con.config.Engine.Providers(), Role: guard.Actor(c).Role}
 	if view.Filter, err = requestedFilter(ctx, c); err != nil {
 		return err
 	}
-	refresh := views.FilterQuery(view.Filter)
-	refresh.Set("seen", strconv.FormatInt(int64(reconcile.Now()), 10))
-	if view.Backlog, err = store.Backlog(ctx); err != nil {
+	if view.Backlog, err = con.config.Store.Backlog(ctx); err != nil {
 		return err
 	}
-	if view.Filter.Stuck() || !Refreshing(c) {
-		if view.Total, err = con.count(ctx, view.Filter); err != nil {
+	if view.Total, err = con.count(ctx, view.Filter); err != nil {
+		return err
+	}
+	shown := view.Filter
+	if seen, err := strconv.ParseInt(c.QueryParam("seen"), 10, 64); err == nil {
+		// A refresh tells of the rows that the reader has, and only counts those that came since.
+		if shown, view.New, err = con.asSeen(ctx, view, reconcile.Instant(seen)); err != nil {
 			return err
 		}
 	}
-	if Refreshing(c) {
-		seen, _ := strconv.ParseInt(c.QueryParam("seen"), 10, 64) // without it, everything is new
-		view.New, err = con.countNew(ctx, view, reconcile.Instant(seen))
-	} else {
-		var page reconcile.Page[*reconcile.Order]
-		page, err = store.Orders(ctx, view.Filter, After(c), PageSize)
-		view.Rows, view.Paging = con.rows(page.Rows, guard.Actor(c)), Paging(c, page.Next)
-	}
+	page, err := con.config.Store.Orders(ctx, shown, After(c), PageSize)
 	if err != nil {
 		return err
 	}
+	view.Rows, view.Paging = con.rows(page.Rows, guard.Actor(c)), Paging(c, page.Next)
+	refresh := c.Request().URL.Query()
+	refresh.Set("seen", strconv.FormatInt(int64(reconcile.Now()), 10))
 	return con.Render(c, http.StatusOK, views.Page{
-		Title: view.Title(ctx), Section: view.Section(), Body: view.Body(), Refresh: views.URL(string(view.Section()), refresh),
+		Title: view.Title(ctx), Section: view.Section(), Body: view.Body(), Refresh: views.URL(c.Path(), refresh),
 	})
 }
 
@@ -69,16 +69,19 @@ func (con *Console) count(ctx context.Context, f reconcile.Filter) (int64, error
 	return con.config.Store.CountOrders(ctx, f, pages.MaxCounted+1)
 }
 
-// countNew counts the orders that were too young for the list when it was seen.
-func (con *Console) countNew(ctx context.Context, list pages.List, seen reconcile.Instant) (int64, error) {
-	f := list.Filter
-	if !f.Stuck() {
-		f.From = max(f.From, seen.Add(-f.OlderThan))
-		return con.count(ctx, f)
+// asSeen narrows a list's filter to the orders that were old enough for it when it was seen, and
+// counts those that it then leaves out.
+func (con *Console) asSeen(ctx context.Context, list pages.List, seen reconcile.Instant) (old reconcile.Filter, young int64, err error) {
+	old = list.Filter
+	if old.Stuck() {
+		old.OlderThan += reconcile.Now().Sub(seen)
+		kept, err := con.count(ctx, old)
+		return old, list.Total - kept, err
 	}
-	f.OlderThan += reconcile.Now().Sub(seen)
-	old, err := con.count(ctx, f)
-	return list.Total - old, err
+	edge, newer := seen.Add(-old.OlderThan)+1, list.Filter
+	old.To, newer.From = min(cmp.Or(old.To, edge), edge), max(newer.From, edge)
+	young, err = con.count(ctx, newer)
+	return old, young, err
 }
 
 func (con *Console) rows(orders []*reconcile.Order, actor reconcile.Actor) []pages.Row {

@@ -1,0 +1,91 @@
+package pages
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/PuerkitoBio/goquery"
+	"github.com/a-h/templ"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/reconcile"
+	"unstuck/views/i18n"
+)
+
+func render(t *testing.T, body templ.Component) *goquery.Document {
+	t.Helper()
+	var html strings.Builder
+	require.NoError(t, body.Render(t.Context(), &html))
+	page, err := goquery.NewDocumentFromReader(strings.NewReader(html.String()))
+	require.NoError(t, err)
+	return page
+}
+
+func charged() *reconcile.Order {
+	o := &reconcile.Order{Spec: reconcile.Spec{ID: "o1", Money: reconcile.Money{Amount: 4980, Currency: "JPY"}, StockProvider: reconcile.NoStock}}
+	o.Status, o.Requests = reconcile.Completed, []reconcile.Request{{ID: "r1", Hold: reconcile.HoldConfirmed, ChangedAt: 2000}}
+	return o
+}
+
+func TestEveryCauseHasAdviceAndIsInTheManual(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/operating.md")
+	require.NoError(t, err)
+	for _, cause := range reconcile.Causes {
+		assert.NotContains(t, i18n.T(t.Context(), "advice."+string(cause)), "advice.")
+		assert.Contains(t, string(manual), "| "+i18n.Word(t.Context(), cause)+" (`"+string(cause)+"`) |")
+	}
+	for _, step := range reconcile.Steps {
+		assert.NotContains(t, failing(t.Context(), step, "acme", 1), "route.")
+	}
+}
+
+func TestEveryConfirmedEffectIsExplained(t *testing.T) {
+	for _, effect := range reconcile.Effects {
+		if kind := effect.Wish(); kind == reconcile.WishRetry || NeedsReason(effect) {
+			wish := reconcile.Wish{Kind: kind, RequestID: "r1", Hold: reconcile.HoldCanceled}
+			page := render(t, Confirmation{Row: Row{Order: charged()}, Wish: wish, Offer: Offer{Kind: kind, Effect: effect}}.Body())
+			assert.NotRegexp(t, `%!|(consequence|repair|effect|offer)\.\w`, page.Text(), effect)
+		}
+	}
+}
+
+func TestDifferencesFromTheProvidersAnswerAreMarked(t *testing.T) {
+	for name, c := range map[string]struct {
+		seen reconcile.Sighting
+		want string
+	}{
+		"the same":       {reconcile.Sighting{At: 3000, Outcome: reconcile.Done, Hold: reconcile.HoldConfirmed}, "Agrees"},
+		"another state":  {reconcile.Sighting{At: 3000, Outcome: reconcile.Done, Hold: reconcile.HoldHeld}, "Differs"},
+		"not found":      {reconcile.Sighting{At: 3000, Outcome: reconcile.NotFound}, "Differs"},
+		"asked earlier":  {reconcile.Sighting{At: 1000, Outcome: reconcile.Done, Hold: reconcile.HoldHeld}, "Before the last change"},
+		"another amount": {reconcile.Sighting{At: 3000, Outcome: reconcile.Done, Hold: reconcile.HoldConfirmed, Money: reconcile.Money{Amount: 498, Currency: "JPY"}}, "Differs"},
+	} {
+		o := charged()
+		o.Requests[0].Seen = c.seen
+		row := render(t, Order{Row: Row{Order: o}}.Body()).Find("#record tbody tr")
+		assert.Contains(t, row.Text(), c.want, name)
+		assert.Equal(t, c.want == "Differs", row.HasClass("differs"), name)
+	}
+}
+
+func TestRepeatsErrorsAndReturnsAreShown(t *testing.T) {
+	o := charged()
+	o.History = []reconcile.Entry{{At: 1, Kind: reconcile.EntryCall, Request: 1, Step: reconcile.StepCapture, Outcome: reconcile.Unknown, Repeats: 13, Detail: `<b>"bad"</b>`}}
+	o.Returns = []reconcile.Return{{RefundID: "re_1", Amount: 1000}, {RefundID: "re_2", Amount: 500, Failed: true}}
+	page := render(t, Order{Row: Row{Order: o}}.Body())
+	assert.Equal(t, "×14", page.Find("#timeline .count").Text())
+	assert.Contains(t, page.Find("#timeline").Text(), `<b>"bad"</b>`)
+	assert.Contains(t, page.Find("#story").Text(), "¥1,000 has since been refunded")
+	assert.Equal(t, 2, page.Find("#returns li").Length())
+}
+
+func TestBarsStartOnTheReadersHours(t *testing.T) {
+	kathmandu, err := time.LoadLocation("Asia/Kathmandu")
+	require.NoError(t, err)
+	from, to := SpanNamed("7d").Bounds(i18n.Reader{Zone: kathmandu, Now: time.Date(2027, 1, 8, 9, 10, 0, 0, kathmandu)})
+	assert.Equal(t, time.Date(2027, 1, 1, 12, 0, 0, 0, kathmandu).UTC(), from.Time())
+	assert.Equal(t, time.Date(2027, 1, 8, 12, 0, 0, 0, kathmandu).UTC(), to.Time())
+}

@@ -17,6 +17,9 @@ import (
 // headBytes is how much of the file's start is searched for the header.
 const headBytes = 64 << 10
 
+// ErrNoHeader marks a text that has none of the known column names.
+var ErrNoHeader = errors.New("no header")
+
 type header struct {
 	names, folded []string // up to the last one that is not empty
 	width         int
@@ -93,8 +96,8 @@ func noHeader(head []byte, known []string) error {
 	if first, _, _ := bytes.Cut(head, []byte("\n")); !utf8.Valid(first) || bytes.ContainsRune(first, 0) {
 		return &Error{Problem: "the file is not text in UTF-8; " + encodingFix}
 	}
-	return &Error{Problem: fmt.Sprintf("none of the first %d lines is a header with columns such as %s",
-		MaxTitleLines, strings.Join(known[:min(len(known), 6)], ", "))}
+	return fmt.Errorf("%w: %w", ErrNoHeader, &Error{Problem: fmt.Sprintf("none of the first %d lines is a header with columns such as %s",
+		MaxTitleLines, strings.Join(known[:min(len(known), 6)], ", "))})
 }
 
 // A Column is a place in every row. The zero Column is absent, and its cells are empty.

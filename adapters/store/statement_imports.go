@@ -1,0 +1,185 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"unstuck/reconcile"
+	matching "unstuck/reconcile/statement"
+)
+
+// Statements returns the part of the store that keeps statements and their matches.
+func (s *Store) Statements() matching.Store { return statementRecords{s} }
+
+type statementRecords struct{ *Store }
+
+// inBackground is transact for one of many writes in a row. On SQLite it then stays away for as
+// long as it took, so that checkouts get their turn, those of other processes too.
+func (s statementRecords) inBackground(ctx context.Context, work func(tx *sqlx.Tx) error) error {
+	var began time.Time
+	err := s.transact(ctx, func(tx *sqlx.Tx) error {
+		began = time.Now()
+		return work(tx)
+	})
+	if err == nil && s.engine == engineSQLite {
+		time.Sleep(time.Since(began))
+	}
+	return err
+}
+
+func (s statementRecords) BeginImport(ctx context.Context, i matching.Import) (id int64, err error) {
+	summary, err := json.Marshal(i)
+	if err != nil {
+		return 0, err
+	}
+	err = s.writer.GetContext(ctx, &id, s.writer.Rebind(`INSERT INTO statement_imports (provider, state, digest, started_at, summary)
+		VALUES (?, 'loading', ?, ?, ?) RETURNING id`), i.Provider, i.Digest, i.At, string(summary))
+	return id, err
+}
+
+func (s statementRecords) AddImportBlock(ctx context.Context, id, position int64, block []byte) error {
+	return s.inBackground(ctx, func(tx *sqlx.Tx) error {
+		_, err := execOn(ctx, tx, `INSERT INTO statement_rows (import_id, position, data) VALUES (?, ?, ?)`, id, position, block)
+		return err
+	})
+}
+
+// markStale also locks the provider's standing until the transaction ends.
+func markStale(ctx context.Context, tx *sqlx.Tx, provider string) error {
+	_, err := execOn(ctx, tx, `INSERT INTO statement_standings (provider, version, stale, result) VALUES (?, 1, true, '{}')
+		ON CONFLICT (provider) DO UPDATE SET version = statement_standings.version + 1, stale = true`, provider)
+	return err
+}
+
+func (s statementRecords) PublishImport(ctx context.Context, i matching.Import, entry reconcile.AuditEntry) (id int64, err error) {
+	err = s.transact(ctx, func(tx *sqlx.Tx) error {
+		if err := markStale(ctx, tx, i.Provider); err != nil {
+			return err
+		}
+		err := tx.GetContext(ctx, &id, tx.Rebind(`SELECT id FROM statement_imports WHERE provider = ? AND digest = ? AND state = 'shown'`), i.Provider, i.Digest)
+		if !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		err = tx.GetContext(ctx, &id, tx.Rebind(`UPDATE statement_imports SET state = 'shown' WHERE id = ? AND state = 'loading' RETURNING id`), i.ID)
+		if errors.Is(err, sql.ErrNoRows) {
+			return errors.New("the import took so long that it was given up; run it again")
+		} else if err != nil {
+			return err
+		}
+		return auditOn(ctx, tx, entry)
+	})
+	return id, err
+}
+
+type statementImportRow struct {
+	ID, Digest        int64
+	Provider, Summary string
+}
+
+func (r statementImportRow) read() (matching.Import, error) {
+	i := matching.Import{ID: r.ID, Provider: r.Provider, Digest: r.Digest}
+	err := json.Unmarshal([]byte(r.Summary), &i)
+	return i, err
+}
+
+func (s statementRecords) RemoveImport(ctx context.Context, id int64, entry reconcile.AuditEntry) (removed matching.Import, err error) {
+	err = s.transact(ctx, func(tx *sqlx.Tx) error {
+		var row statementImportRow
+		err := tx.GetContext(ctx, &row, tx.Rebind(`UPDATE statement_imports SET state = 'removed' WHERE id = ? AND state = 'shown'
+			RETURNING id, digest, provider, summary`), id)
+		if errors.Is(err, sql.ErrNoRows) {
+			return reconcile.Deny(reconcile.DeniedNotFound, "there is no import %d; it may have been removed already", id)
+		} else if err != nil {
+			return err
+		}
+		if removed, err = row.read(); err != nil {
+			return err
+		}
+		if err := markStale(ctx, tx, row.Provider); err != nil {
+			return err
+		}
+		entry.Note = removed.Name
+		return auditOn(ctx, tx, entry)
+	})
+	return removed, err
+}
+
+func (s statementRecords) Imports(ctx context.Context, provider string, after reconcile.Cursor, limit int) (page reconcile.Page[matching.Import], err error) {
+	before, err := idBefore(after)
+	if err != nil {
+		return page, err
+	}
+	var where conditions
+	where.add(true, `state = 'shown' AND id < ?`, before)
+	where.add(provider != "", `provider = ?`, provider)
+	var rows []statementImportRow
+	limit = pageSize(limit)
+	err = s.list(ctx, &rows, `SELECT id, digest, provider, summary FROM statement_imports WHERE `+where.sql()+` ORDER BY id DESC LIMIT ?`,
+		append(where.args, limit+1)...)
+	imports := make([]matching.Import, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		imports[i], err = rows[i].read()
+	}
+	return cut(imports, limit, func(i matching.Import) reconcile.Cursor { return idCursor(i.ID) }), err
+}
+
+func (s statementRecords) ImportBlocks(ctx context.Context, id int64, visit func(block []byte) error) error {
+	const perRead = 16
+	for after := int64(0); ; {
+		var blocks []matching.Block
+		err := s.list(ctx, &blocks, `SELECT position, data FROM statement_rows WHERE import_id = ? AND position > ? ORDER BY position LIMIT ?`, id, after, perRead)
+		for i := 0; i < len(blocks) && err == nil; i++ {
+			after, err = blocks[i].Position, visit(blocks[i].Data)
+		}
+		if err != nil || len(blocks) < perRead {
+			return err
+		}
+	}
+}
+
+// SweepStatements first marks what it will delete, so that its slow writer, if still alive, can
+// no longer publish it.
+func (s statementRecords) SweepStatements(ctx context.Context, before reconcile.Instant) error {
+	for _, sweep := range []struct{ table, abandoned, doom, doomed, blocks, owner string }{
+		{"statement_imports", `state = 'loading' AND started_at < ?`, `state = 'removed'`, `state = 'removed'`, "statement_rows", "import_id"},
+		{"statement_groups", `NOT shown AND changed_at < ?`, `run = 0`, `run = 0`, "statement_items", "group_id"},
+	} {
+		var ids []int64
+		if err := s.list(ctx, &ids, `SELECT id FROM `+sweep.table+` WHERE `+sweep.doomed+` OR `+sweep.abandoned, before); err != nil {
+			return err
+		}
+		for _, id := range ids {
+			marked, err := s.exec(ctx, `UPDATE `+sweep.table+` SET `+sweep.doom+` WHERE id = ? AND (`+sweep.doomed+` OR `+sweep.abandoned+`)`, id, before)
+			if err == nil && marked > 0 {
+				err = s.deleteWithBlocks(ctx, sweep.table, sweep.blocks, sweep.owner, id)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s statementRecords) deleteWithBlocks(ctx context.Context, table, blocks, owner string, id int64) error {
+	const perWrite = 32
+	for deleted := int64(perWrite); deleted == perWrite; {
+		err := s.inBackground(ctx, func(tx *sqlx.Tx) (err error) {
+			deleted, err = execOn(ctx, tx, `DELETE FROM `+blocks+` WHERE `+owner+` = ? AND position IN
+				(SELECT position FROM `+blocks+` WHERE `+owner+` = ? ORDER BY position LIMIT ?)`, id, id, perWrite)
+			if err == nil && deleted < perWrite {
+				_, err = execOn(ctx, tx, `DELETE FROM `+table+` WHERE id = ? AND NOT EXISTS (SELECT 1 FROM `+blocks+` WHERE `+owner+` = ?)`, id, id)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/jmoiron/sqlx"
+
+	"unstuck/reconcile"
+	matching "unstuck/reconcile/statement"
+)
+
+// ledgerPage is how many movements one query reads, so that no snapshot is held for long.
+const ledgerPage = 2000
+
+type ledgerLine struct {
+	reconcile.Movement
+	number int64
+}
+
+func (s statementRecords) EachMovement(ctx context.Context, provider string, visit func(reconcile.Movement) error) error {
+	lines := make([]ledgerLine, 0, ledgerPage)
+	for last := (ledgerLine{}); ; last = lines[len(lines)-1] {
+		var err error
+		lines, err = s.movementsAfter(ctx, lines[:0], last)
+		for i := 0; i < len(lines) && err == nil; i++ {
+			// With no statistics, as after a bulk load, PostgreSQL would take a provider in the query
+			// for a rare one, and sort the whole table for each page.
+			if lines[i].Provider == provider {
+				err = visit(lines[i].Movement)
+			}
+		}
+		if err != nil || len(lines) < ledgerPage {
+			return err
+		}
+	}
+}
+
+func (s statementRecords) movementsAfter(ctx context.Context, lines []ledgerLine, last ledgerLine) ([]ledgerLine, error) {
+	rows, err := s.reader.QueryContext(ctx, s.reader.Rebind(`SELECT at, order_id, number, kind, provider, request_id, transaction_id, currency, amount
+		FROM movements WHERE (at, order_id, number) > (?, ?, ?) ORDER BY at, order_id, number LIMIT ?`), last.At, last.OrderID, last.number, ledgerPage)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var l ledgerLine
+	for rows.Next() {
+		err := rows.Scan((*int64)(&l.At), &l.OrderID, &l.number, (*string)(&l.Kind), &l.Provider, &l.RequestID, &l.TransactionID,
+			(*string)(&l.Money.Currency), &l.Money.Amount)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, l)
+	}
+	return lines, rows.Err()
+}
+
+// listAmong is list for a query in which a slice stands for the values of an IN.
+func (s statementRecords) listAmong(ctx context.Context, dest any, query string, args ...any) error {
+	query, args, err := sqlx.In(query, args...)
+	if err != nil {
+		return err
+	}
+	return s.list(ctx, dest, query, args...)
+}
+
+func (s statementRecords) OrderLeads(ctx context.Context, provider string, sort matching.IDSort, ids []string) (map[string]string, error) {
+	if sort == matching.ByRequestOrTransaction {
+		return s.keyLeads(ctx, provider, ids)
+	}
+	column := "id"
+	if sort == matching.ByShopReference {
+		column = "reference"
+	}
+	var rows []struct{ Lead, ID string }
+	// Of orders with one reference, the live one comes last, and so wins.
+	err := s.listAmong(ctx, &rows, `SELECT `+column+` AS lead, id FROM orders WHERE `+column+` IN (?) AND payment_provider = ?
+		ORDER BY reference_freed DESC, created_at`, ids, provider)
+	leads := make(map[string]string, len(rows))
+	for _, r := range rows {
+		leads[r.Lead] = r.ID
+	}
+	return leads, err
+}
+
+func (s statementRecords) keyLeads(ctx context.Context, provider string, ids []string) (map[string]string, error) {
+	hashes := make([]int64, len(ids))
+	for i, id := range ids {
+		hashes[i] = keyHash(id)
+	}
+	var rows []struct{ ID, Progress string }
+	err := s.listAmong(ctx, &rows, `SELECT o.id, o.progress FROM order_keys k CROSS JOIN orders o
+		WHERE o.id = k.order_id AND k.hash IN (?) AND o.payment_provider = ? ORDER BY o.created_at DESC`, hashes, provider)
+	leads := map[string]string{}
+	for _, row := range rows {
+		var progress reconcile.Progress
+		if json.Unmarshal([]byte(row.Progress), &progress) != nil {
+			continue // one damaged order stops no match; the sweep raises it
+		}
+		for _, r := range progress.Requests {
+			if r.Line == reconcile.PaymentLine {
+				leads[r.ID], leads[r.TransactionID] = row.ID, row.ID
+			}
+		}
+	}
+	delete(leads, "")
+	return leads, err
+}
+
+func (s statementRecords) OrderStates(ctx context.Context, orderIDs []string) (map[string]matching.OrderState, error) {
+	var rows []struct {
+		ID     string
+		Status reconcile.Status
+		reconcile.Money
+	}
+	err := s.listAmong(ctx, &rows, `SELECT id, status, amount, currency FROM orders WHERE id IN (?)`, orderIDs)
+	states := make(map[string]matching.OrderState, len(rows))
+	for _, r := range rows {
+		states[r.ID] = matching.OrderState{Status: r.Status, Money: r.Money}
+	}
+	return states, err
+}

@@ -1,0 +1,186 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/jmoiron/sqlx"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/calendar"
+	matching "unstuck/reconcile/statement"
+)
+
+func (s statementRecords) Standing(ctx context.Context, provider string) (standing matching.Standing, err error) {
+	var result string
+	err = s.reader.QueryRowContext(ctx, s.reader.Rebind(`SELECT version, stale, result FROM statement_standings WHERE provider = ?`), provider).
+		Scan(&standing.Version, &standing.Stale, &result)
+	if errors.Is(err, sql.ErrNoRows) {
+		return standing, nil
+	} else if err == nil {
+		err = json.Unmarshal([]byte(result), &standing)
+	}
+	return standing, err
+}
+
+func (s statementRecords) Groups(ctx context.Context, provider string, p calendar.Period) (groups []matching.Group, err error) {
+	rows, err := s.reader.QueryContext(ctx, s.reader.Rebind(`
+		SELECT g.id, g.line, g.our_day, g.their_day, g.our_currency, g.their_currency, g.items, g.ours, g.theirs, g.digest,
+			coalesce(noted.items, 0), coalesce(noted.ours, 0), coalesce(noted.theirs, 0)
+		FROM statement_groups g LEFT JOIN (
+			SELECT i.group_id, count(*) AS items, sum(i.ours) AS ours, sum(i.theirs) AS theirs
+			FROM statement_notes n CROSS JOIN statement_items i WHERE n.provider = ? AND i.finding = n.finding GROUP BY i.group_id
+		) noted ON noted.group_id = g.id
+		WHERE g.provider = ? AND g.shown AND (g.our_day BETWEEN ? AND ? OR g.their_day BETWEEN ? AND ?)`),
+		provider, provider, int64(p.From), int64(p.To), int64(p.From), int64(p.To))
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var g matching.Group
+		err := rows.Scan(&g.ID, &g.Line, &g.OurDay, &g.TheirDay, &g.OurCurrency, &g.TheirCurrency, &g.Items, &g.Ours, &g.Theirs, &g.Digest,
+			&g.Noted.Items, &g.Noted.Ours, &g.Noted.Theirs)
+		if err != nil {
+			return nil, err
+		}
+		groups = append(groups, g)
+	}
+	return groups, rows.Err()
+}
+
+func (s statementRecords) StageGroups(ctx context.Context, run matching.Run, groups []matching.Group, blocks []matching.Block) error {
+	return s.inBackground(ctx, func(tx *sqlx.Tx) error {
+		for _, g := range groups {
+			_, err := execOn(ctx, tx, `INSERT INTO statement_groups (id, provider, run, shown, changed_at, line, our_day, their_day,
+				our_currency, their_currency, items, ours, theirs, digest) VALUES (?, ?, ?, false, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+				g.ID, run.Provider, run.ID, run.At, g.Line, int64(g.OurDay), int64(g.TheirDay), g.OurCurrency, g.TheirCurrency, g.Items, g.Ours, g.Theirs, g.Digest)
+			if err != nil {
+				return err
+			}
+		}
+		for _, b := range blocks {
+			_, err := execOn(ctx, tx, `INSERT INTO statement_items (group_id, position, finding, order_id, ours, theirs, data)
+				VALUES (?, ?, nullif(?, ''), nullif(?, ''), ?, ?, ?)`, b.Group, b.Position, b.Finding, b.OrderID, b.Ours, b.Theirs, b.Data)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s statementRecords) CommitMatch(ctx context.Context, run matching.Run, staged int, retired []int64, standing matching.Standing) error {
+	result, err := json.Marshal(standing)
+	if err != nil {
+		return err
+	}
+	return s.transact(ctx, func(tx *sqlx.Tx) error {
+		change := func(want int, query string, args ...any) error {
+			query, args, err := sqlx.In(query, args...)
+			if err != nil {
+				return err
+			}
+			changed, err := execOn(ctx, tx, query, args...)
+			if err == nil && changed != int64(want) {
+				return matching.ErrOvertaken
+			}
+			return err
+		}
+		err := change(1, `INSERT INTO statement_standings (provider, version, stale, result) VALUES (?, 1, false, ?)
+			ON CONFLICT (provider) DO UPDATE SET version = statement_standings.version + 1, stale = false, result = excluded.result
+			WHERE statement_standings.version = ?`, run.Provider, string(result), standing.Version)
+		if err != nil {
+			return err
+		}
+		for ids := range slices.Chunk(retired, reconcile.MaxPage) {
+			if err := change(len(ids), `UPDATE statement_groups SET shown = false, changed_at = ? WHERE id IN (?)`, run.At, ids); err != nil {
+				return err
+			}
+		}
+		return change(staged, `UPDATE statement_groups SET shown = true WHERE run = ?`, run.ID)
+	})
+}
+
+func (s statementRecords) GroupBlocks(ctx context.Context, group, from int64, limit int) ([]matching.Block, error) {
+	var rows []struct {
+		Position int64
+		Data     []byte
+		Note     string
+		NotedBy  string `db:"noted_by"`
+		At       reconcile.Instant
+	}
+	err := s.list(ctx, &rows, `SELECT i.position, i.data, coalesce(n.note, '') AS note, coalesce(n.noted_by, '') AS noted_by, coalesce(n.at, 0) AS at
+		FROM statement_items i LEFT JOIN statement_notes n ON n.finding = i.finding AND n.provider = (SELECT provider FROM statement_groups WHERE id = ?)
+		WHERE i.group_id = ? AND i.position >= ? AND i.position < ? ORDER BY i.position`, group, group, from, from+int64(limit))
+	blocks := make([]matching.Block, len(rows))
+	for i, r := range rows {
+		blocks[i] = matching.Block{Group: group, Position: r.Position, Data: r.Data, Note: matching.Note{Text: r.Note, By: r.NotedBy, At: r.At}}
+	}
+	return blocks, err
+}
+
+func (s statementRecords) SaveNote(ctx context.Context, provider, finding string, note matching.Note, entry reconcile.AuditEntry) error {
+	gone := reconcile.Deny(reconcile.DeniedNotFound, "there is no such finding; a later match may have closed it")
+	if !storable(finding) {
+		return gone
+	}
+	return s.transact(ctx, func(tx *sqlx.Tx) error {
+		var orderID sql.NullString
+		err := tx.GetContext(ctx, &orderID, tx.Rebind(`SELECT i.order_id FROM statement_items i CROSS JOIN statement_groups g
+			WHERE i.finding = ? AND g.id = i.group_id AND g.shown AND g.provider = ?`), finding, provider)
+		switch {
+		case errors.Is(err, sql.ErrNoRows):
+			return gone
+		case err != nil:
+		case note.Text == "":
+			_, err = execOn(ctx, tx, `DELETE FROM statement_notes WHERE provider = ? AND finding = ?`, provider, finding)
+		default:
+			_, err = execOn(ctx, tx, `INSERT INTO statement_notes (provider, finding, note, noted_by, at) VALUES (?, ?, ?, ?, ?)
+				ON CONFLICT (provider, finding) DO UPDATE SET note = excluded.note, noted_by = excluded.noted_by, at = excluded.at`,
+				provider, finding, note.Text, note.By, note.At)
+		}
+		if err != nil {
+			return err
+		}
+		if orderID.Valid {
+			entry.Target = orderID.String
+		}
+		return auditOn(ctx, tx, entry)
+	})
+}
+
+// openFinding holds for an item i that the latest match of a provider has, and nobody has explained.
+const openFinding = `EXISTS (SELECT 1 FROM statement_groups g WHERE g.id = i.group_id AND g.shown AND g.provider = ?
+	AND NOT EXISTS (SELECT 1 FROM statement_notes n WHERE n.provider = g.provider AND n.finding = i.finding))`
+
+func (s statementRecords) FlagsDue(ctx context.Context, provider, afterOrder string, limit int) (flags []matching.Flag, err error) {
+	err = s.list(ctx, &flags, `
+		SELECT * FROM (
+			SELECT DISTINCT i.order_id AS orderid, true AS raised FROM statement_items i WHERE i.order_id > ? AND `+openFinding+`
+			AND NOT EXISTS (SELECT 1 FROM statement_flags f WHERE f.provider = ? AND f.order_id = i.order_id AND f.certain)
+			ORDER BY 1 LIMIT ?) raising
+		UNION ALL SELECT * FROM (
+			SELECT f.order_id, false FROM statement_flags f WHERE f.provider = ? AND f.order_id > ?
+			AND NOT EXISTS (SELECT 1 FROM statement_items i WHERE i.order_id = f.order_id AND `+openFinding+`)
+			ORDER BY 1 LIMIT ?) clearing
+		ORDER BY 1 LIMIT ?`, afterOrder, provider, provider, limit, provider, afterOrder, provider, limit, limit)
+	return flags, err
+}
+
+func (s statementRecords) RecordFlags(ctx context.Context, provider string, flags []matching.Flag, done bool) error {
+	return s.inBackground(ctx, func(tx *sqlx.Tx) (err error) {
+		for i := 0; i < len(flags) && err == nil; i++ {
+			if flag := flags[i]; done && !flag.Raised {
+				_, err = execOn(ctx, tx, `DELETE FROM statement_flags WHERE provider = ? AND order_id = ?`, provider, flag.OrderID)
+			} else {
+				_, err = execOn(ctx, tx, `INSERT INTO statement_flags (provider, order_id, certain) VALUES (?, ?, ?)
+					ON CONFLICT (provider, order_id) DO UPDATE SET certain = excluded.certain`, provider, flag.OrderID, done)
+			}
+		}
+		return err
+	})
+}

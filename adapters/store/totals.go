@@ -1,0 +1,73 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jmoiron/sqlx"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/calendar"
+	"unstuck/reconcile/totals"
+)
+
+// DailyTotals returns the part of the store that counts and keeps daily totals.
+func (s *Store) DailyTotals() totals.Store { return totalRecords{s} }
+
+type totalRecords struct{ *Store }
+
+func (s totalRecords) FirstOrderAt(ctx context.Context) (at reconcile.Instant, err error) {
+	err = s.get(ctx, &at, `SELECT coalesce(min(created_at), 0) FROM orders`)
+	return at, err
+}
+
+func (s totalRecords) CountBetween(ctx context.Context, from, to reconcile.Instant) (list []totals.Total, err error) {
+	err = s.list(ctx, &list, `
+		SELECT provider, currency, sum(orders) AS orders, sum(orders * amount) AS ordered, sum(captures) AS captures, sum(captures * amount) AS captured,
+			sum(refunds) AS refunds, sum(refunds * amount) AS refunded, sum(repairs) AS repairs
+		FROM (
+			SELECT payment_provider AS provider, currency, amount, 1 AS orders, 0 AS captures, 0 AS refunds, 0 AS repairs
+			FROM orders WHERE created_at >= ? AND created_at < ?
+			UNION ALL
+			SELECT provider, currency, amount, 0, CASE kind WHEN ? THEN 1 WHEN ? THEN -1 ELSE 0 END,
+				CASE kind WHEN ? THEN 1 WHEN ? THEN 1 WHEN ? THEN -1 ELSE 0 END, 0
+			FROM movements WHERE at >= ? AND at < ?
+			UNION ALL
+			SELECT provider, currency, 0, 0, 0, 0, orders FROM activity WHERE slot >= ? AND slot < ? AND milestone = ?
+		) counted GROUP BY provider, currency`,
+		from, to, reconcile.MovedCapture, reconcile.MovedCaptureReversed, reconcile.MovedRefund, reconcile.MovedReturn, reconcile.MovedRefundReversed,
+		from, to, from, to, reconcile.MilestoneRepaired)
+	return list, err
+}
+
+func (s totalRecords) ReplaceDay(ctx context.Context, count totals.Count, list []totals.Total) error {
+	day := int64(count.Day)
+	return s.transact(ctx, func(tx *sqlx.Tx) error {
+		// The day's row is the lock that makes two replicas take turns.
+		latest, err := execOn(ctx, tx, `INSERT INTO counted_days (day, zone, counted_at) VALUES (?, ?, ?)
+			ON CONFLICT (day) DO UPDATE SET zone = excluded.zone, counted_at = excluded.counted_at
+			WHERE counted_days.counted_at <= excluded.counted_at`, day, count.Zone, count.At)
+		if err != nil || latest == 0 {
+			return err
+		}
+		_, err = execOn(ctx, tx, `DELETE FROM daily_totals WHERE day = ?`, day)
+		for i := 0; i < len(list) && err == nil; i++ {
+			t := list[i]
+			_, err = execOn(ctx, tx, `INSERT INTO daily_totals (`+dailyTotalColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+				day, t.Provider, t.Currency, t.Orders, t.Ordered, t.Captures, t.Captured, t.Refunds, t.Refunded, t.Repairs)
+		}
+		return err
+	})
+}
+
+const dailyTotalColumns = `day, provider, currency, orders, ordered, captures, captured, refunds, refunded, repairs`
+
+func (s totalRecords) Counts(ctx context.Context, p calendar.Period) (counts []totals.Count, err error) {
+	err = s.list(ctx, &counts, `SELECT day, zone, counted_at AS at FROM counted_days WHERE day BETWEEN ? AND ?`, int64(p.From), int64(p.To))
+	return counts, err
+}
+
+func (s totalRecords) Totals(ctx context.Context, p calendar.Period) ([]totals.Total, error) {
+	list := []totals.Total{}
+	err := s.list(ctx, &list, `SELECT `+dailyTotalColumns+` FROM daily_totals WHERE day BETWEEN ? AND ? ORDER BY day, provider, currency`, int64(p.From), int64(p.To))
+	return list, err
+}

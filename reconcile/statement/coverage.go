@@ -1,0 +1,102 @@
+package statement
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/calendar"
+)
+
+// coverage decides whether the statements at hand should have shown a movement. A day is covered
+// if any row falls on it or an import was said to cover it, so how rows are split into files
+// makes no difference.
+type coverage struct {
+	terms    Terms
+	shopZone *time.Location
+	now      reconcile.Instant
+	// importedAt is the time of the latest import. No file knows what came after it.
+	importedAt reconcile.Instant
+	covered    map[calendar.Day]bool
+	span       calendar.Period
+	// unanswered has the days with a movement that no row answers.
+	unanswered map[calendar.Day]bool
+	// missing leads from a day that should be imported to the shop's days that wait for it.
+	missing map[calendar.Day]calendar.Period
+}
+
+func newCoverage(terms Terms, shopZone *time.Location, now reconcile.Instant, imports []Import) *coverage {
+	c := &coverage{
+		terms: terms, shopZone: shopZone, now: now,
+		covered: map[calendar.Day]bool{}, unanswered: map[calendar.Day]bool{}, missing: map[calendar.Day]calendar.Period{},
+	}
+	for _, i := range imports {
+		c.importedAt = max(c.importedAt, i.At)
+		for day := i.Covers.From; i.Covers.Has(day); day++ {
+			c.cover(day)
+		}
+	}
+	return c
+}
+
+func (c *coverage) dayOf(at reconcile.Instant) calendar.Day { return calendar.DayOf(at, c.terms.Zone) }
+
+func widen(p calendar.Period, day calendar.Day) calendar.Period {
+	return calendar.Period{From: min(cmp.Or(p.From, day), day), To: max(p.To, day)}
+}
+
+func (c *coverage) cover(day calendar.Day) { c.covered[day], c.span = true, widen(c.span, day) }
+
+// firstShopDay returns the shop's day on which the statements start, if there are any.
+func (c *coverage) firstShopDay() calendar.Day {
+	if c.span.From == 0 {
+		return 0
+	}
+	return calendar.DayOf(c.span.From.Start(c.terms.Zone), c.shopZone)
+}
+
+// weigh returns the line of a movement that no row answers: the finding itself, if the
+// statements have had their chance.
+func (c *coverage) weigh(finding Line, at reconcile.Instant) Line {
+	due, shopDay := at.Add(c.terms.Lag), calendar.DayOf(at, c.shopZone)
+	gap := c.firstGap(at, due)
+	switch {
+	case c.now < due, gap >= c.dayOf(c.now):
+		return Awaiting
+	case gap == 0:
+		return finding
+	case gap < c.span.From && shopDay >= c.firstShopDay():
+		return BeforeFirst
+	default:
+		c.missing[gap] = widen(c.missing[gap], shopDay)
+		return MissingPeriod
+	}
+}
+
+// firstGap returns the first day from at to due whose statement is missing, or zero. A day amid
+// the statements with no rows was merely quiet, unless movements of ours wait on it.
+func (c *coverage) firstGap(at, due reconcile.Instant) calendar.Day {
+	for day, last := c.dayOf(at), c.dayOf(due); day <= last; day++ {
+		if !c.covered[day] && (c.unanswered[day] || day > c.span.To) {
+			return day
+		}
+	}
+	if due > c.importedAt {
+		return c.dayOf(due)
+	}
+	return 0
+}
+
+// gaps joins the missing days into runs.
+func (c *coverage) gaps() (gaps []Gap) {
+	for _, day := range slices.Sorted(maps.Keys(c.missing)) {
+		if len(gaps) == 0 || gaps[len(gaps)-1].To != day-1 {
+			gaps = append(gaps, Gap{})
+		}
+		gap, waiting := &gaps[len(gaps)-1], c.missing[day]
+		gap.Period, gap.Waiting = widen(gap.Period, day), widen(widen(gap.Waiting, waiting.From), waiting.To)
+	}
+	return gaps
+}

@@ -1,0 +1,286 @@
+package statement
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/calendar"
+)
+
+const (
+	// MaxRows is the most rows in one file.
+	MaxRows = 20_000_000
+	// maxNameRunes is how much of a file's name is kept.
+	maxNameRunes = 200
+)
+
+// A Summary is what a file holds.
+type Summary struct {
+	Layout Layout `json:"layout"`
+	Rows   int64  `json:"rows"`
+	// First and Last are the times of the earliest and the latest row.
+	First reconcile.Instant `json:"first,omitzero"`
+	Last  reconcile.Instant `json:"last,omitzero"`
+	Sums  []Sum             `json:"sums"`
+}
+
+// A Sum is the gross of the rows of one kind and currency.
+type Sum struct {
+	Kind Kind  `json:"kind"`
+	Rows int64 `json:"rows"`
+	reconcile.Money
+}
+
+// An Import is a file that was taken in.
+type Import struct {
+	ID       int64             `json:"-"`
+	Provider string            `json:"-"`
+	Name     string            `json:"name"`
+	By       string            `json:"by"`
+	At       reconcile.Instant `json:"at"`
+	// Covers is the statement's days that the file was said to be complete for, if any.
+	Covers calendar.Period `json:"covers,omitzero"`
+	// Digest is the same for files with the same rows, however they were saved.
+	Digest int64 `json:"-"`
+	Summary
+}
+
+// An Upload asks for a file to be imported.
+type Upload struct {
+	Provider string
+	File     File
+	Covers   calendar.Period
+	Actor    reconcile.Actor
+	Progress Progress
+}
+
+// A Receipt tells what became of an upload.
+type Receipt struct {
+	Import
+	// Repeat is set if the same rows had been imported before. ID is then that import's.
+	Repeat bool
+}
+
+// Inspect reads a file as an import would, and stores nothing.
+func Inspect(ctx context.Context, file File, progress Progress) (Summary, error) {
+	var rows spool
+	defer rows.close()
+	summary, _, err := readFile(ctx, file, &rows, progress)
+	return summary, err
+}
+
+// Import takes a file in and matches it. The whole file is checked before anything is written,
+// and nothing of it is seen until all is written.
+func (s *Service) Import(ctx context.Context, u Upload) (Receipt, error) {
+	if err := s.checkUpload(ctx, u); err != nil {
+		return Receipt{}, err
+	}
+	i := Import{Provider: u.Provider, Name: printable(u.File.Name, maxNameRunes), By: u.Actor.Name, At: s.now(), Covers: u.Covers}
+	var rows spool
+	defer rows.close()
+	var err error
+	if i.Summary, i.Digest, err = readFile(ctx, u.File, &rows, u.Progress); err != nil {
+		return Receipt{}, err
+	}
+	if i.Rows == 0 && u.Covers.From == 0 {
+		return Receipt{}, reconcile.Deny(reconcile.DeniedInvalid,
+			"the file has a header and no rows, so it proves nothing; if those days really had no payments, name them with --from and --to")
+	}
+	i.Digest += digestOf(appendNumbers(nil, int64(u.Covers.From), int64(u.Covers.To)))
+	receipt, err := s.save(ctx, i, &rows, u)
+	if err != nil {
+		return Receipt{}, fmt.Errorf("save the statement: %w", err)
+	}
+	rows.close()
+	if err := s.Match(ctx, u.Provider, u.Progress); err != nil {
+		return receipt, fmt.Errorf("the file is imported, and will be matched by the next report: %w", err)
+	}
+	return receipt, nil
+}
+
+func (s *Service) checkUpload(ctx context.Context, u Upload) error {
+	if err := s.CheckProvider(u.Provider); err != nil {
+		return err
+	}
+	if err := s.Permit(ctx, u.Actor, ActionImport, u.Provider); err != nil {
+		return err
+	}
+	if u.File.Unlinked != "" {
+		return reconcile.Deny(reconcile.DeniedInvalid, "%s", u.File.Unlinked)
+	}
+	if (u.Covers.From == 0) != (u.Covers.To == 0) {
+		return reconcile.Deny(reconcile.DeniedInvalid, "give both the first and the last day that the file covers, or neither")
+	}
+	return u.Covers.Check()
+}
+
+func (s *Service) save(ctx context.Context, i Import, rows *spool, u Upload) (Receipt, error) {
+	earlier, err := s.allImports(ctx, i.Provider)
+	if err != nil {
+		return Receipt{}, err
+	}
+	if same := slices.IndexFunc(earlier, func(e Import) bool { return e.Digest == i.Digest }); same >= 0 {
+		return Receipt{Import: earlier[same], Repeat: true}, nil
+	}
+	if i.ID, err = s.store.BeginImport(ctx, i); err != nil {
+		return Receipt{}, err
+	}
+	if err := s.saveRows(ctx, i.ID, rows, u.Progress.counter(Saving)); err != nil {
+		return Receipt{}, err
+	}
+	begun := i.ID
+	i.ID, err = s.store.PublishImport(ctx, i, s.entry(u.Actor, ActionImport, i.Provider, i.Name))
+	return Receipt{Import: i, Repeat: i.ID != begun}, err
+}
+
+func (s *Service) saveRows(ctx context.Context, id int64, rows *spool, count func(int)) error {
+	var block []byte
+	var position int64
+	flush := func() error {
+		position++
+		err := s.store.AddImportBlock(ctx, id, position, block)
+		block = block[:0]
+		return err
+	}
+	for number := range partitions {
+		err := rows.each(number, func(_ *Item, encoded []byte) error {
+			count(1)
+			if block = append(block, encoded...); len(block) < blockBytes {
+				return nil
+			}
+			return flush()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if len(block) == 0 {
+		return nil
+	}
+	return flush()
+}
+
+func readFile(ctx context.Context, file File, rows *spool, progress Progress) (summary Summary, digest int64, err error) {
+	summary = Summary{Layout: file.Layout, Sums: []Sum{}}
+	count := progress.counter(Reading)
+	var scratch []byte
+	for row, err := range file.Rows {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return summary, 0, err
+		}
+		row.Layout = file.Layout
+		if err := summary.add(row); err != nil {
+			return summary, 0, err
+		}
+		item := Item{Theirs: row}
+		rows.putUnder(row.Key, &item)
+		item.Theirs.FileLine = 0
+		scratch = item.appendTo(scratch[:0])
+		digest += digestOf(scratch)
+		count(1)
+	}
+	slices.SortFunc(summary.Sums, func(a, b Sum) int {
+		return cmp.Or(slices.Index(Kinds, a.Kind)-slices.Index(Kinds, b.Kind), cmp.Compare(a.Currency, b.Currency))
+	})
+	return summary, digest, checkKeys(ctx, rows)
+}
+
+// digestOf hashes one item. A set's digest is the sum of its items', whatever their order.
+func digestOf(encoded []byte) int64 {
+	sum := sha256.Sum256(encoded)
+	return int64(binary.LittleEndian.Uint64(sum[:]))
+}
+
+func (s *Summary) add(row Row) error {
+	if s.Rows++; s.Rows > MaxRows {
+		return reconcile.Deny(reconcile.DeniedInvalid, "a file may have %d rows; split this one", MaxRows)
+	}
+	s.First, s.Last = min(cmp.Or(s.First, row.At), row.At), max(s.Last, row.At)
+	i := slices.IndexFunc(s.Sums, func(sum Sum) bool { return sum.Kind == row.Kind && sum.Currency == row.Money.Currency })
+	if i < 0 {
+		i, s.Sums = len(s.Sums), append(s.Sums, Sum{Kind: row.Kind, Money: reconcile.Money{Currency: row.Money.Currency}})
+	}
+	sum := &s.Sums[i]
+	sum.Rows++
+	if sum.Amount += row.Money.Amount; max(sum.Amount, -sum.Amount) > math.MaxInt64>>8 {
+		return reconcile.Deny(reconcile.DeniedInvalid, "line %d: the amounts add up to more than can be counted; check that the right column is read", row.FileLine)
+	}
+	return nil
+}
+
+// checkKeys fails on the first line that repeats the key of one above it.
+func checkKeys(ctx context.Context, rows *spool) error {
+	var repeat Row
+	var original int64
+	lines := map[string]int64{}
+	err := rows.eachPartition(ctx, func(_ int, items []Item) error {
+		clear(lines)
+		for i := range items {
+			row := &items[i].Theirs
+			if line, seen := lines[row.Key]; !seen {
+				lines[row.Key] = row.FileLine
+			} else if repeat.Kind == "" || row.FileLine < repeat.FileLine {
+				repeat, original = *row, line
+			}
+		}
+		return nil
+	})
+	if err != nil || repeat.Kind == "" {
+		return err
+	}
+	fix := "delete one of the two, or export the file again"
+	if repeat.Layout == Mapped {
+		fix = "if both are real, add a column that tells them apart to the mapping's key"
+	}
+	return reconcile.Deny(reconcile.DeniedInvalid, "line %d has the same key as line %d, %q; %s", repeat.FileLine, original, repeat.Key, fix)
+}
+
+func printable(text string, runes int) string {
+	return fmt.Sprintf("%.*s", runes, strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text))
+}
+
+// Remove takes an import out, and matches what is left. Rows that other files also have stay.
+func (s *Service) Remove(ctx context.Context, id int64, actor reconcile.Actor, progress Progress) (Import, error) {
+	entry := s.entry(actor, ActionRemove, "import "+strconv.FormatInt(id, 10), "")
+	if err := s.Permit(ctx, actor, ActionRemove, entry.Target); err != nil {
+		return Import{}, err
+	}
+	removed, err := s.store.RemoveImport(ctx, id, entry)
+	if err != nil {
+		return Import{}, err
+	}
+	return removed, s.match(ctx, removed.Provider, progress)
+}
+
+// Imports lists a provider's imports, or with no provider everyone's, newest first.
+func (s *Service) Imports(ctx context.Context, provider string, after reconcile.Cursor, limit int) (reconcile.Page[Import], error) {
+	if provider != "" {
+		if err := s.CheckProvider(provider); err != nil {
+			return reconcile.Page[Import]{}, err
+		}
+	}
+	return s.store.Imports(ctx, provider, after, limit)
+}
+
+func (s *Service) allImports(ctx context.Context, provider string) (all []Import, err error) {
+	for after := reconcile.Cursor(""); ; {
+		page, err := s.store.Imports(ctx, provider, after, reconcile.MaxPage)
+		if all, after = append(all, page.Rows...), page.Next; err != nil || after == "" {
+			return all, err
+		}
+	}
+}

@@ -1,0 +1,171 @@
+package statement
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"unstuck/reconcile"
+)
+
+const (
+	// DefaultLag is how long a provider may take to show a movement, unless its terms say.
+	DefaultLag = 72 * time.Hour
+	// RematchEvery is the age at which [Service.Refresh] renews a match.
+	RematchEvery = time.Hour
+	// abandonedAfter is when unpublished work is taken to have crashed, and when nobody is still
+	// reading a group that was replaced.
+	abandonedAfter = time.Hour
+)
+
+// The audited actions.
+const (
+	ActionImport  reconcile.Action = "statement.import"
+	ActionRemove  reconcile.Action = "statement.remove"
+	ActionExplain reconcile.Action = "statement.explain"
+	ActionMatch   reconcile.Action = "statement.match"
+)
+
+// Needs returns the least role for an action. What can silence a finding takes a manager.
+func Needs(action reconcile.Action) reconcile.Role {
+	if action == ActionMatch {
+		return reconcile.Operator
+	}
+	return reconcile.Manager
+}
+
+// Terms are how one provider's statements relate to time.
+type Terms struct {
+	Lag time.Duration
+	// Zone is where the statement's days begin.
+	Zone *time.Location
+}
+
+// A Flagger raises an order for a person, and clears it again.
+type Flagger interface {
+	Flag(ctx context.Context, orderID string, cause reconcile.Cause, raised bool) error
+}
+
+// Options are what a [Service] is made of.
+type Options struct {
+	Store   Store
+	Flagger Flagger
+	// Providers has the terms of every payment provider.
+	Providers map[string]Terms
+	// Zone is the shop's time zone, in which periods are given.
+	Zone *time.Location
+	// Now is the clock. The default is the real one.
+	Now func() reconcile.Instant
+}
+
+// A Service imports statements, matches them and reports on them. It never moves money.
+type Service struct {
+	store     Store
+	flagger   Flagger
+	providers map[string]Terms
+	zone      *time.Location
+	now       func() reconcile.Instant
+	// turn lets one match run at a time in this process, which bounds memory.
+	turn chan struct{}
+}
+
+// New makes a service.
+func New(o Options) *Service {
+	if o.Now == nil {
+		o.Now = reconcile.Now
+	}
+	return &Service{store: o.Store, flagger: o.Flagger, providers: o.Providers, zone: o.Zone, now: o.Now, turn: make(chan struct{}, 1)}
+}
+
+// Providers names the providers whose statements can be imported.
+func (s *Service) Providers() []string { return slices.Sorted(maps.Keys(s.providers)) }
+
+// Zone returns the shop's time zone.
+func (s *Service) Zone() *time.Location { return s.zone }
+
+// CheckProvider fails unless the name is one of [Service.Providers].
+func (s *Service) CheckProvider(name string) error {
+	if _, known := s.providers[name]; known {
+		return nil
+	}
+	if len(s.providers) == 0 {
+		return reconcile.Deny(reconcile.DeniedInvalid, "no payment provider is configured; add one to the settings")
+	}
+	return reconcile.Deny(reconcile.DeniedInvalid, "%.64q is not a payment provider; name one of: %s", name, strings.Join(s.Providers(), ", "))
+}
+
+// Permit fails, and audits the attempt, if the actor's role falls short of the action.
+func (s *Service) Permit(ctx context.Context, actor reconcile.Actor, action reconcile.Action, target string) error {
+	if actor.Role.AtLeast(Needs(action)) {
+		return nil
+	}
+	entry := s.entry(actor, action, target, "")
+	entry.Denial = reconcile.DeniedRole
+	if err := s.store.Audit(ctx, entry); err != nil {
+		return err
+	}
+	return reconcile.Deny(reconcile.DeniedRole, "this needs the role %s", Needs(action))
+}
+
+func (s *Service) entry(actor reconcile.Actor, action reconcile.Action, target, note string) reconcile.AuditEntry {
+	return reconcile.AuditEntry{At: s.now(), Actor: actor, Action: action, Target: target, Note: note}
+}
+
+// Refresh is the scheduled job. It renews the matches that are stale or old, and finishes what
+// a crash left undone. Replicas may run it at once.
+func (s *Service) Refresh(ctx context.Context) error {
+	var failures []error
+	for _, provider := range s.Providers() {
+		if err := s.refresh(ctx, provider); err != nil {
+			failures = append(failures, fmt.Errorf("match the statements of %s: %w", provider, err))
+		}
+	}
+	return errors.Join(append(failures, s.sweep(ctx))...)
+}
+
+func (s *Service) refresh(ctx context.Context, provider string) error {
+	standing, err := s.store.Standing(ctx, provider)
+	if err != nil {
+		return err
+	}
+	if standing.Stale || standing.First != 0 && s.now().Sub(standing.MatchedAt) >= RematchEvery {
+		return s.Match(ctx, provider, nil)
+	}
+	return s.syncFlags(ctx, provider, nil)
+}
+
+func (s *Service) sweep(ctx context.Context) error {
+	return s.store.SweepStatements(ctx, s.now().Add(-abandonedAfter))
+}
+
+// A Phase is a part of the work.
+type Phase string
+
+// The phases, in their order.
+const (
+	Reading  Phase = "reading"
+	Saving   Phase = "saving"
+	Loading  Phase = "loading"
+	Matching Phase = "matching"
+	Writing  Phase = "writing"
+	Raising  Phase = "raising"
+)
+
+// Progress is told now and then how many rows a phase has been through. It may be nil.
+type Progress func(phase Phase, rows int64)
+
+// counter returns a function to call with the rows done since the last call.
+func (p Progress) counter(phase Phase) func(rows int) {
+	const every = 5000
+	var done, told int64
+	return func(rows int) {
+		if done += int64(rows); p != nil && done-told >= every {
+			told = done
+			p(phase, done)
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package statement
+
+import (
+	"context"
+	"fmt"
+	"hash/crc32"
+	"os"
+)
+
+const (
+	// partitions is how many slices a join's keys are cut into. One is in memory at a time.
+	partitions = 512
+	// spoolMemory is what a spool holds before it moves to a temporary file.
+	spoolMemory = 4 << 20
+	// blockBytes is the size of one write to the database, which checkout may have to wait for.
+	blockBytes = 48 << 10
+)
+
+// A spool collects items in numbered buckets. A failed write is reported by the next read.
+type spool struct {
+	buckets  []bucket
+	buffered int
+	file     *os.File
+	size     int64
+	err      error
+}
+
+type bucket struct {
+	extents []extent
+	tail    []byte
+}
+
+type extent struct{ offset, length int64 }
+
+func partitionOf(key string) int { return int(crc32.ChecksumIEEE([]byte(key)) % partitions) }
+
+// put adds an item to a bucket, and returns its encoding.
+func (s *spool) put(number int, item *Item) []byte {
+	if s.buffered >= spoolMemory {
+		s.spill()
+	}
+	for len(s.buckets) <= number {
+		s.buckets = append(s.buckets, bucket{})
+	}
+	b := &s.buckets[number]
+	start := len(b.tail)
+	b.tail = item.appendTo(b.tail)
+	s.buffered += len(b.tail) - start
+	return b.tail[start:]
+}
+
+func (s *spool) putUnder(key string, item *Item) { s.put(partitionOf(key), item) }
+
+func (s *spool) spill() {
+	if s.file == nil && s.err == nil {
+		if s.file, s.err = os.CreateTemp("", "unstuck-statement-*"); s.err == nil {
+			_ = os.Remove(s.file.Name()) // so that a kill leaves nothing; where this fails, close removes it
+		}
+	}
+	for i := range s.buckets {
+		b := &s.buckets[i]
+		if len(b.tail) > 0 && s.err == nil {
+			_, s.err = s.file.Write(b.tail)
+			b.extents = append(b.extents, extent{s.size, int64(len(b.tail))})
+			s.size += int64(len(b.tail))
+		}
+		b.tail = nil
+	}
+	s.buffered = 0
+}
+
+// pieces visits a bucket's items in the order that they were put, some megabytes at most at a time.
+func (s *spool) pieces(number int, visit func(encoded []byte) error) error {
+	if s.err != nil {
+		return fmt.Errorf("write a temporary file (set TMPDIR to a folder with room): %w", s.err)
+	}
+	if number >= len(s.buckets) {
+		return nil
+	}
+	for _, e := range s.buckets[number].extents {
+		piece := make([]byte, e.length)
+		if _, err := s.file.ReadAt(piece, e.offset); err != nil {
+			return fmt.Errorf("read a temporary file: %w", err)
+		}
+		if err := visit(piece); err != nil {
+			return err
+		}
+	}
+	return visit(s.buckets[number].tail)
+}
+
+// items appends a whole bucket.
+func (s *spool) items(items []Item, number int) ([]Item, error) {
+	err := s.pieces(number, func(encoded []byte) (err error) {
+		items, err = decodeItems(items, encoded)
+		return err
+	})
+	return items, err
+}
+
+// each visits a bucket item by item, with each one's encoding.
+func (s *spool) each(number int, visit func(item *Item, encoded []byte) error) error {
+	return s.pieces(number, func(piece []byte) error {
+		var item Item
+		for d := (decoder{rest: string(piece)}); d.rest != ""; {
+			start := len(piece) - len(d.rest)
+			item = d.item()
+			if err := visit(&item, piece[start:len(piece)-len(d.rest)]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// eachPartition visits the partitions that have items. The slice is used again.
+func (s *spool) eachPartition(ctx context.Context, visit func(number int, items []Item) error) error {
+	var items []Item
+	for number := range partitions {
+		var err error
+		if items, err = s.items(items[:0], number); err == nil && len(items) > 0 {
+			err = visit(number, items)
+		}
+		if err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *spool) close() {
+	if s.file != nil {
+		_ = s.file.Close() // nothing in it is wanted any more
+		_ = os.Remove(s.file.Name())
+	}
+	*s = spool{}
+}

@@ -1,0 +1,115 @@
+package totals_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"unstuck/adapters/store"
+	"unstuck/adapters/store/storetest"
+	"unstuck/reconcile"
+	"unstuck/reconcile/calendar"
+	"unstuck/reconcile/totals"
+)
+
+func zone(t *testing.T, name string) *time.Location {
+	loaded, err := time.LoadLocation(name)
+	require.NoError(t, err)
+	return loaded
+}
+
+func day(t *testing.T, text string) calendar.Day {
+	parsed, err := calendar.Parse(text)
+	require.NoError(t, err)
+	return parsed
+}
+
+func clock(at reconcile.Instant) func() reconcile.Instant {
+	return func() reconcile.Instant { return at }
+}
+
+// place saves a finished order of 100 yen, with its movements.
+func place(t *testing.T, db *store.Store, id string, at reconcile.Instant, repaired bool, moves ...reconcile.MovementKind) {
+	money := reconcile.Money{Amount: 100, Currency: "JPY"}
+	o := &reconcile.Order{Version: 1, CreatedAt: at, UpdatedAt: at}
+	o.Spec = reconcile.Spec{ID: id, UserID: "u", Money: money, PaymentProvider: "pay", StockProvider: reconcile.NoStock}
+	o.Progress = reconcile.Progress{Status: reconcile.Completed, DueAt: reconcile.Never, Troubled: repaired}
+	save := reconcile.Save{Before: &reconcile.Order{}, After: o}
+	for _, kind := range moves {
+		save.Movements = append(save.Movements, reconcile.Movement{At: at, Kind: kind, OrderID: id, Provider: "pay", Money: money})
+	}
+	require.NoError(t, db.Save(t.Context(), save))
+}
+
+func TestADayHasItsOrdersMovementsAndRepairs(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.Store) {
+		tokyo, second := zone(t, "Asia/Tokyo"), day(t, "2024-05-02")
+		midnight := second.Start(tokyo)
+		place(t, db, "eve", midnight-1, false, reconcile.MovedCapture)
+		place(t, db, "refunded", midnight, true, reconcile.MovedCapture, reconcile.MovedRefund)
+		place(t, db, "failed", midnight, false, reconcile.MovedCapture, reconcile.MovedCaptureReversed)
+		place(t, db, "doubt", midnight, false, reconcile.MovedPossibleRefund)
+
+		got, err := totals.New(db.DailyTotals(), tokyo, reconcile.Now).Current(t.Context(), calendar.Period{From: second, To: second})
+		require.NoError(t, err)
+		assert.Equal(t, []totals.Total{{
+			Day: second, Provider: "pay", Currency: "JPY", Orders: 3, Ordered: 300, Captures: 1, Captured: 100, Refunds: 1, Refunded: 100, Repairs: 1,
+		}}, got)
+	})
+}
+
+func TestDaylightSavingDowntimeAndReplicasCountEachOrderOnce(t *testing.T) {
+	// Havana's clocks change at midnight, so that one day has none and another has two.
+	for _, name := range []string{"America/New_York", "America/Havana"} {
+		storetest.EachDatabase(t, func(t *testing.T, database string) {
+			db, shopZone := storetest.Open(t, database), zone(t, name)
+			spring, autumn := day(t, "2024-03-10"), day(t, "2024-11-03")
+			for _, change := range []calendar.Day{spring, autumn} {
+				for at := (change - 1).Start(shopZone); at < (change + 2).Start(shopZone); at = at.Add(time.Hour) {
+					place(t, db, fmt.Sprint(at), at, false, reconcile.MovedCapture)
+				}
+			}
+			require.NoError(t, totals.New(db.DailyTotals(), shopZone, clock(spring.Start(shopZone))).CatchUp(t.Context()))
+
+			now := clock((autumn + 2).Start(shopZone))
+			var replicas errgroup.Group
+			for range 2 {
+				replica := totals.New(storetest.Open(t, database).DailyTotals(), shopZone, now)
+				replicas.Go(func() error { return replica.CatchUp(t.Context()) })
+			}
+			require.NoError(t, replicas.Wait())
+
+			got, err := totals.New(db.DailyTotals(), shopZone, now).Stored(t.Context(), calendar.Period{From: spring - 5})
+			require.NoError(t, err)
+			captures := map[calendar.Day]int64{}
+			for _, total := range got {
+				captures[total.Day] += total.Captures
+			}
+			assert.Equal(t, map[calendar.Day]int64{spring - 1: 24, spring: 23, spring + 1: 24, autumn - 1: 24, autumn: 25, autumn + 1: 24}, captures)
+		})
+	}
+}
+
+func TestASettledDayChangesOnlyOnARecount(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.Store) {
+		first := day(t, "2024-05-01")
+		period, start := calendar.Period{From: first, To: first}, first.Start(time.UTC)
+		ordersAt := func(hours time.Duration) int64 {
+			place(t, db, hours.String(), start, false)
+			got, err := totals.New(db.DailyTotals(), time.UTC, clock(start.Add(hours*time.Hour))).Current(t.Context(), period)
+			require.NoError(t, err)
+			return got[0].Orders
+		}
+		assert.Equal(t, []int64{1, 2, 3, 3}, []int64{ordersAt(12), ordersAt(24), ordersAt(26), ordersAt(27)})
+
+		service := totals.New(db.DailyTotals(), time.UTC, reconcile.Now)
+		require.NoError(t, service.Recount(t.Context(), period))
+		got, err := service.Stored(t.Context(), period)
+		require.NoError(t, err)
+		assert.EqualValues(t, 4, got[0].Orders)
+	})
+}

@@ -1,0 +1,131 @@
+package probe_test
+
+import (
+	"context"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/holdapi"
+	"unstuck/adapters/sandbox"
+	"unstuck/reconcile"
+	"unstuck/reconcile/probe"
+)
+
+func setup(t *testing.T, kind reconcile.Kind) (*sandbox.Sandbox, reconcile.Provider) {
+	s := sandbox.New(sandbox.Options{})
+	server := httptest.NewServer(s)
+	t.Cleanup(server.Close)
+	provider, err := holdapi.New(holdapi.Config{URL: server.URL + "/" + string(kind), Kind: kind, Lookup: true}, 1)
+	require.NoError(t, err)
+	return s, provider
+}
+
+func options(agree bool) probe.Options {
+	return probe.Options{
+		Money: reconcile.Money{Amount: 100, Currency: "JPY"}, Item: reconcile.Item{ProductID: "teapot", Count: 1},
+		Timeout: time.Minute, Patience: time.Millisecond, Confirm: func(string) bool { return agree },
+	}
+}
+
+func with(verdict probe.Verdict, result probe.Result) (names []probe.Name) {
+	for _, check := range result.Checks {
+		if check.Verdict == verdict {
+			names = append(names, check.Name)
+		}
+	}
+	return names
+}
+
+// hooked lets a test change what a provider's places do.
+type hooked struct {
+	reconcile.Provider
+	place func(ctx context.Context, call reconcile.Call) reconcile.Answer
+}
+
+func (h hooked) Place(ctx context.Context, call reconcile.Call) reconcile.Answer {
+	return h.place(ctx, call)
+}
+
+func TestASoundPaymentProviderPassesAndIsLeftClean(t *testing.T) {
+	s, provider := setup(t, reconcile.Payment)
+	result := probe.Run(t.Context(), provider, options(true))
+	assert.Len(t, with(probe.Holds, result), 6, "%+v", result)
+	assert.True(t, result.OK())
+	assert.Empty(t, result.Leftovers)
+	assert.Equal(t, s.Holds(sandbox.Filter{}), s.Holds(sandbox.Filter{State: reconcile.HoldCanceled}))
+}
+
+func TestGoodsMoveOnlyIfAgreed(t *testing.T) {
+	s, provider := setup(t, reconcile.Stock)
+	s.Stock.SetRememberCancels(true)
+	result := probe.Run(t.Context(), provider, options(false))
+	assert.Equal(t, []probe.Name{probe.DoubleConfirm}, with(probe.Skipped, result))
+	assert.Zero(t, s.Stock.Calls()[reconcile.Confirm])
+
+	result = probe.Run(t.Context(), provider, options(true))
+	assert.True(t, result.OK(), "%+v", result)
+	require.Len(t, result.Leftovers, 1)
+	assert.Contains(t, result.Leftovers[0].Detail, "shipped")
+	assert.Empty(t, s.LiveHolds())
+}
+
+func TestTraitsThatDoNotHold(t *testing.T) {
+	s, provider := setup(t, reconcile.Payment)
+	s.Payment.SetLookup(false)
+	forgetful := hooked{provider, func(ctx context.Context, call reconcile.Call) reconcile.Answer {
+		s.Payment.Forget()
+		return provider.Place(ctx, call)
+	}}
+	result := probe.Run(t.Context(), forgetful, options(false))
+	assert.Equal(t, []probe.Name{probe.RepeatedRequest, probe.Lookup}, with(probe.Fails, result))
+	assert.False(t, result.OK())
+	require.NotEmpty(t, s.LiveHolds())
+	for _, hold := range s.LiveHolds() {
+		assert.Equal(t, hold.RequestID, result.Leftovers[0].RequestID, "what could not be released is named")
+	}
+}
+
+func TestAnInterruptStillCleansUp(t *testing.T) {
+	s, provider := setup(t, reconcile.Payment)
+	ctx, interrupt := context.WithCancel(t.Context())
+	result := probe.Run(ctx, hooked{provider, func(ctx context.Context, call reconcile.Call) reconcile.Answer {
+		interrupt()
+		return provider.Place(ctx, call)
+	}}, options(true))
+	assert.True(t, result.Interrupted)
+	assert.Len(t, with(probe.Skipped, result), 6)
+	assert.Len(t, s.Holds(sandbox.Filter{State: reconcile.HoldCanceled}), 1)
+	assert.Empty(t, s.LiveHolds())
+}
+
+func TestALostReplyIsCleanedUpDespiteAFailingCancel(t *testing.T) {
+	s, provider := setup(t, reconcile.Payment)
+	s.Inject(sandbox.Rule{Fault: sandbox.LoseReply, Op: reconcile.Place}, sandbox.Rule{Fault: sandbox.Down, Op: reconcile.Cancel, Times: 2})
+	result := probe.Run(t.Context(), provider, options(true))
+	assert.False(t, result.OK())
+	assert.Empty(t, result.Leftovers)
+	assert.Empty(t, s.LiveHolds())
+}
+
+// receipts answers cancels as a provider does whose results come only by webhook.
+type receipts struct{ reconcile.Provider }
+
+func (receipts) Traits() reconcile.Traits { return reconcile.Traits{Kind: reconcile.Payment} }
+
+func (r receipts) Cancel(ctx context.Context, call reconcile.Call) reconcile.Answer {
+	r.Provider.Cancel(ctx, call)
+	return reconcile.Answer{Outcome: reconcile.InProgress, Awaiting: reconcile.AwaitingProvider}
+}
+
+func TestResultsByWebhookAreNotJudged(t *testing.T) {
+	s, provider := setup(t, reconcile.Payment)
+	result := probe.Run(t.Context(), receipts{provider}, options(true))
+	assert.Equal(t, []probe.Name{probe.PlaceAndCancel, probe.DiscardedReply, probe.EarlyCancel}, with(probe.Unjudged, result))
+	assert.Empty(t, with(probe.Holds, result))
+	assert.True(t, result.OK())
+	assert.Empty(t, s.LiveHolds())
+}

@@ -1,0 +1,120 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/jmoiron/sqlx"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/inbox"
+)
+
+const (
+	inboxColumns = `id, provider, event_id, event_type, report, received_at, state, coalesce(due_at, 0) AS due_at, order_id`
+	// inboxOpen is spelled as in the partial indexes, or they would not be used.
+	inboxOpen      = `state IN ('new', 'unmatched', 'failed')`
+	inboxPrunePage = 500
+)
+
+type inboxRow struct {
+	ID         int64             `db:"id"`
+	Provider   string            `db:"provider"`
+	EventID    string            `db:"event_id"`
+	EventType  string            `db:"event_type"`
+	Report     string            `db:"report"`
+	ReceivedAt reconcile.Instant `db:"received_at"`
+	State      inbox.State       `db:"state"`
+	DueAt      reconcile.Instant `db:"due_at"`
+	OrderID    string            `db:"order_id"`
+}
+
+func inboxEventsOf(rows []inboxRow) []inbox.Event {
+	events := make([]inbox.Event, len(rows))
+	for i, row := range rows {
+		e := &events[i]
+		*e = inbox.Event{ID: row.ID, Provider: row.Provider, ReceivedAt: row.ReceivedAt, State: row.State, DueAt: row.DueAt, OrderID: row.OrderID}
+		if err := json.Unmarshal([]byte(row.Report), &e.Report); err != nil {
+			e.Unreadable = fmt.Errorf("decode the stored event: %w", err)
+		}
+		e.EventID, e.EventType = row.EventID, row.EventType
+	}
+	return events
+}
+
+// AddEvents skips each event whose provider, id and type it has already.
+func (s *Store) AddEvents(ctx context.Context, events []inbox.Event) error {
+	return s.transact(ctx, func(tx *sqlx.Tx) error {
+		for i := range events {
+			e := &events[i]
+			report, err := encode(&e.Report)
+			if err != nil {
+				return err
+			}
+			_, err = execOn(ctx, tx, `INSERT INTO inbox (provider, event_id, event_type, transaction_id, report, received_at, state, due_at)
+				VALUES (?, ?, ?, ?, ?, ?, ?, nullif(CAST(? AS bigint), 0)) ON CONFLICT DO NOTHING`,
+				e.Provider, e.EventID, e.EventType, e.TransactionID, report, e.ReceivedAt, e.State, e.DueAt)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// ClaimEvents takes events that were due by then, and makes them due again at until.
+func (s *Store) ClaimEvents(ctx context.Context, dueBy, until reconcile.Instant, limit int) ([]inbox.Event, error) {
+	// Looking first spares SQLite's writer when there is nothing to do.
+	var due bool
+	if err := s.get(ctx, &due, `SELECT coalesce(min(due_at) <= ?, false) FROM inbox WHERE due_at IS NOT NULL`, dueBy); err != nil || !due {
+		return nil, err
+	}
+	var rows []inboxRow
+	query := `UPDATE inbox SET due_at = ? WHERE id ` + s.among(`SELECT id FROM inbox WHERE due_at <= ? ORDER BY due_at LIMIT ?`) + ` RETURNING ` + inboxColumns
+	err := s.writer.SelectContext(ctx, &rows, s.writer.Rebind(query), until, dueBy, limit)
+	return inboxEventsOf(rows), err
+}
+
+// SettleEvents saves what came of the events that are still claimed until then. It skips a locked
+// row, which an adopting order is waking, so it can never deadlock with a save.
+func (s *Store) SettleEvents(ctx context.Context, events []inbox.Event, claimedUntil reconcile.Instant) error {
+	query := `UPDATE inbox SET state = ?, due_at = nullif(CAST(? AS bigint), 0), order_id = ? WHERE id ` +
+		s.among(`SELECT id FROM inbox WHERE id = ? AND due_at + 0 = ?`)
+	return s.transact(ctx, func(tx *sqlx.Tx) error {
+		for i := range events {
+			e := &events[i]
+			if _, err := execOn(ctx, tx, query, e.State, e.DueAt, e.OrderID, e.ID, claimedUntil); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// PruneEvents deletes the events received before then that are not due again, a page at a time.
+func (s *Store) PruneEvents(ctx context.Context, before reconcile.Instant) (pruned int64, err error) {
+	query := `DELETE FROM inbox WHERE id ` + s.among(`SELECT id FROM inbox WHERE due_at IS NULL AND received_at < ? ORDER BY received_at LIMIT ?`)
+	for {
+		deleted, err := s.exec(ctx, query, before, inboxPrunePage)
+		if pruned += deleted; err != nil || deleted < inboxPrunePage {
+			return pruned, err
+		}
+	}
+}
+
+// Events lists, newest first, either the events that have found no order yet, or all the others.
+func (s *Store) Events(ctx context.Context, open bool, after reconcile.Cursor, limit int) (reconcile.Page[inbox.Event], error) {
+	before, err := idBefore(after)
+	if err != nil {
+		return reconcile.Page[inbox.Event]{}, err
+	}
+	condition := inboxOpen
+	if !open {
+		condition = `NOT ` + inboxOpen
+	}
+	var rows []inboxRow
+	limit = pageSize(limit)
+	err = s.list(ctx, &rows, `SELECT `+inboxColumns+` FROM inbox WHERE `+condition+` AND id < ? ORDER BY id DESC LIMIT ?`, before, limit+1)
+	return cut(inboxEventsOf(rows), limit, func(last inbox.Event) reconcile.Cursor { return idCursor(last.ID) }), err
+}

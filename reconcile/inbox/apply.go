@@ -1,0 +1,175 @@
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"unstuck/reconcile"
+)
+
+const (
+	// MatchWindow is how long an unmatched event is tried again. An order that adopts its
+	// payment gets it after that too.
+	MatchWindow = 24 * time.Hour
+	// Retention is how long events are kept. It outlasts an authorization that could be adopted.
+	Retention = 35 * 24 * time.Hour
+	// ClaimTime is how long the events of a process that died are left alone.
+	ClaimTime = 15 * time.Second
+
+	firstPause      = 100 * time.Millisecond
+	maxFailurePause = 5 * time.Minute
+	// pollEvery is how soon a retry, or an event that another process made due, is noticed.
+	pollEvery  = 200 * time.Millisecond
+	pruneEvery = time.Hour
+	pageSize   = 128
+)
+
+// Run applies events as they arrive and fall due, and prunes old ones, until ctx ends.
+func (in *Inbox) Run(ctx context.Context) {
+	var pruning sync.WaitGroup
+	defer pruning.Wait()
+	pruning.Go(func() { in.keepPruning(ctx) })
+	poll := time.NewTicker(pollEvery)
+	defer poll.Stop()
+	for failing := false; ; {
+		_, err := in.ApplyDue(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			in.log.Error("incoming events cannot be applied for now", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-in.arrived:
+		case <-poll.C:
+		}
+	}
+}
+
+func (in *Inbox) keepPruning(ctx context.Context) {
+	for {
+		if _, err := in.Prune(ctx); err != nil && ctx.Err() == nil {
+			in.log.Error("incoming events cannot be pruned for now", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pruneEvery):
+		}
+	}
+}
+
+// Prune deletes the events that are past [Retention], and returns how many there were.
+func (in *Inbox) Prune(ctx context.Context) (int64, error) {
+	return in.store.PruneEvents(ctx, in.now().Add(-Retention))
+}
+
+// ApplyDue tries each event that is due now once, and returns how many it applied. An event that
+// fails is no error here: it is logged, and tried again later.
+func (in *Inbox) ApplyDue(ctx context.Context) (applied int, err error) {
+	for started := in.now(); ; {
+		until := in.now().Add(ClaimTime)
+		events, err := in.store.ClaimEvents(ctx, started, until, pageSize)
+		if err != nil {
+			return applied, fmt.Errorf("claim events: %w", err)
+		}
+		if len(events) == 0 {
+			return applied, nil
+		}
+		settled, err := in.applyPage(ctx, events, until)
+		if applied += settled; err != nil || len(events) < pageSize {
+			return applied, err
+		}
+	}
+}
+
+// applyPage works on different holds side by side, so that their saves share commits.
+func (in *Inbox) applyPage(ctx context.Context, events []Event, claimedUntil reconcile.Instant) (applied int, err error) {
+	// A shutdown lets the page finish, so that nothing waits out its claim.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), ClaimTime)
+	defer cancel()
+	applying, stopApplying := context.WithTimeout(ctx, ClaimTime/2)
+	defer stopApplying()
+
+	slices.SortFunc(events, inTurn)
+	byHold := map[[2]string][]*Event{}
+	for i := range events {
+		hold := [2]string{events[i].Provider, cmp.Or(events[i].TransactionID, events[i].RequestID)}
+		byHold[hold] = append(byHold[hold], &events[i])
+	}
+	var holds sync.WaitGroup
+	for _, queue := range byHold {
+		holds.Go(func() {
+			for _, event := range queue {
+				in.apply(applying, event)
+			}
+		})
+	}
+	holds.Wait()
+	for i := range events {
+		if events[i].State == StateApplied {
+			applied++
+		}
+	}
+	if err := in.store.SettleEvents(ctx, events, claimedUntil); err != nil {
+		return applied, fmt.Errorf("save what came of events: %w", err)
+	}
+	return applied, nil
+}
+
+// inTurn puts events in the order in which they happened, except for those that waited for their
+// order. These come first and newest first, so that a payment which has since been captured or
+// canceled is never adopted on the strength of its old authorization.
+func inTurn(a, b Event) int {
+	happened := cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.ID, b.ID))
+	switch aWaited, bWaited := a.State == StateUnmatched, b.State == StateUnmatched; {
+	case aWaited && bWaited:
+		return -happened
+	case aWaited:
+		return -1
+	case bWaited:
+		return 1
+	default:
+		return happened
+	}
+}
+
+// apply tries an event, and sets what came of it. Pauses grow with the event's age.
+func (in *Inbox) apply(ctx context.Context, event *Event) {
+	log := in.log.With("provider", event.Provider, "event_id", event.EventID)
+	order, err := in.report(ctx, event)
+	now := in.now()
+	age := now.Sub(event.ReceivedAt)
+	pause := max(age/2, firstPause)
+	switch denial := reconcile.DenialOf(err); {
+	case err == nil:
+		event.State, event.DueAt, event.OrderID = StateApplied, 0, order.ID
+		log.Debug("an event was applied", "order", order.ID)
+	case denial == reconcile.DeniedOverloaded: // the engine is stopping, and another can have it
+		event.DueAt = now.Add(firstPause)
+	case denial == reconcile.DeniedNotFound && age < MatchWindow:
+		event.State, event.DueAt = StateUnmatched, now.Add(pause)
+	case denial == reconcile.DeniedNotFound:
+		event.State, event.DueAt = StateUnmatched, 0
+		log.Info("an event matches no order")
+	default:
+		event.State, event.DueAt = StateFailed, now.Add(min(pause, maxFailurePause))
+		log.Error("an event could not be applied, and will be tried again", "error", err)
+	}
+}
+
+func (in *Inbox) report(ctx context.Context, event *Event) (order *reconcile.Order, err error) {
+	if event.Unreadable != nil {
+		return nil, event.Unreadable
+	}
+	defer func() {
+		if failure := recover(); failure != nil {
+			err = fmt.Errorf("panic: %v", failure)
+		}
+	}()
+	return in.engine.Report(ctx, event.Provider, event.Report)
+}

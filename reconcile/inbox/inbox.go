@@ -1,0 +1,169 @@
+// Package inbox keeps the events of providers' webhooks, and applies each to its order in the
+// background. An event is on disk before its provider hears that it arrived.
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"unicode"
+	"unicode/utf8"
+
+	"unstuck/reconcile"
+)
+
+// The limits.
+const (
+	// MaxEvents is the most events in one message.
+	MaxEvents = 1000
+	// MaxID bounds each id and the type of an event, in bytes, so that they fit an index entry.
+	MaxID = 1000
+	// MaxArriving is the most authentic messages that wait for the database at once.
+	MaxArriving = 1024
+)
+
+// A State is what has become of an event.
+type State string
+
+// The states.
+const (
+	// StateNew has not been tried yet.
+	StateNew     State = "new"
+	StateApplied State = "applied"
+	// StateUnmatched names no request of ours, so far.
+	StateUnmatched State = "unmatched"
+	// StateIgnored tells nothing about a request.
+	StateIgnored State = "ignored"
+	// StateFailed met an error of ours, and is tried until it no longer does.
+	StateFailed State = "failed"
+)
+
+// An Event is a report as it is kept.
+type Event struct {
+	ID       int64 // set by the store
+	Provider string
+	reconcile.Report
+	ReceivedAt reconcile.Instant
+	State      State
+	// DueAt is when it is tried next, or zero.
+	DueAt   reconcile.Instant
+	OrderID string
+	// Unreadable is set if the stored report cannot be decoded.
+	Unreadable error
+}
+
+// A Store is what the inbox needs of a database. When an order that adopts a payment is saved, the
+// same commit makes that payment's unapplied events due.
+type Store interface {
+	// AddEvents skips each event whose provider, id and type it has already.
+	AddEvents(ctx context.Context, events []Event) error
+	// ClaimEvents takes events that were due by then, and makes them due again at until.
+	ClaimEvents(ctx context.Context, dueBy, until reconcile.Instant, limit int) ([]Event, error)
+	// SettleEvents saves State, DueAt and OrderID of the events that are still claimed until then.
+	SettleEvents(ctx context.Context, events []Event, claimedUntil reconcile.Instant) error
+	// PruneEvents deletes the events received before then that are not due again.
+	PruneEvents(ctx context.Context, before reconcile.Instant) (int64, error)
+}
+
+// A Reporter applies a report to its order. [reconcile.Engine] is one.
+type Reporter interface {
+	Report(ctx context.Context, provider string, report reconcile.Report) (*reconcile.Order, error)
+}
+
+// A Config is the settings of an [Inbox].
+type Config struct {
+	// Providers may send webhooks if they are [reconcile.WebhookReader]s.
+	Providers []reconcile.Connection
+	Log       *slog.Logger
+	// Clock replaces [reconcile.Now].
+	Clock func() reconcile.Instant
+}
+
+// An Inbox receives and applies events. Any number of them can share a store.
+type Inbox struct {
+	store    Store
+	engine   Reporter
+	readers  map[string]reconcile.WebhookReader
+	log      *slog.Logger
+	now      func() reconcile.Instant
+	arriving atomic.Int64
+	arrived  chan struct{}
+}
+
+// New makes an inbox. Nothing is applied without [Inbox.Run] or [Inbox.ApplyDue].
+func New(store Store, engine Reporter, config Config) *Inbox {
+	in := &Inbox{
+		store: store, engine: engine, readers: map[string]reconcile.WebhookReader{},
+		log: cmp.Or(config.Log, slog.Default()), now: config.Clock, arrived: make(chan struct{}, 1),
+	}
+	if in.now == nil {
+		in.now = reconcile.Now
+	}
+	for _, c := range config.Providers {
+		if reader, reads := c.Provider.(reconcile.WebhookReader); reads {
+			in.readers[c.Name] = reader
+		}
+	}
+	return in
+}
+
+// Receive verifies a message, and returns once its events are on disk, now or from an earlier
+// delivery. It fails with [reconcile.ErrBadSignature] for one that is not authentic.
+func (in *Inbox) Receive(ctx context.Context, provider string, header func(name string) string, body []byte) error {
+	reader := in.readers[provider]
+	if reader == nil {
+		return reconcile.Deny(reconcile.DeniedNotFound, "no provider of that name sends webhooks; the path is /webhooks/ and the provider's name in the settings")
+	}
+	now := in.now()
+	reports, err := reader.ReadWebhook(header, body, now.Time())
+	if err != nil {
+		return err
+	}
+	if len(reports) > MaxEvents {
+		return reconcile.Deny(reconcile.DeniedInvalid, "the message has %d events, and the most is %d", len(reports), MaxEvents)
+	}
+	defer in.arriving.Add(-1)
+	if in.arriving.Add(1) > MaxArriving {
+		return reconcile.Deny(reconcile.DeniedOverloaded, "%d webhooks are being stored; this one was not, so send it again", MaxArriving)
+	}
+	events := make([]Event, len(reports))
+	for i, report := range reports {
+		events[i] = Event{Provider: provider, Report: fitToStore(report), ReceivedAt: now, State: StateNew, DueAt: now}
+		if events[i].Fact == "" {
+			events[i].State, events[i].DueAt = StateIgnored, 0
+		}
+	}
+	if err := in.store.AddEvents(ctx, events); err != nil {
+		return fmt.Errorf("store the events of %s: %w", provider, err)
+	}
+	select {
+	case in.arrived <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// fitToStore keeps an authentic event with an outlandish id from being refused, and so from being
+// sent again for days ahead of the provider's other events.
+func fitToStore(report reconcile.Report) reconcile.Report {
+	for _, key := range []*string{&report.EventID, &report.EventType} {
+		if !isID(*key) {
+			*key = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(*key)))
+		}
+	}
+	if !isID(report.RequestID) || !isID(report.TransactionID) || !isID(report.RefundID) {
+		return reconcile.Report{
+			EventID: report.EventID, EventType: report.EventType, At: report.At,
+			Detail: "an id in the event is too long, or is not text",
+		}
+	}
+	return report
+}
+
+func isID(text string) bool {
+	return len(text) <= MaxID && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
+}

@@ -1,0 +1,57 @@
+package webhooks
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/inbox"
+	"unstuck/views"
+	"unstuck/views/i18n"
+	"unstuck/views/incoming"
+	"unstuck/web/console"
+	"unstuck/web/guard"
+)
+
+const pagePath = "/notifications/incoming"
+
+// A Store lists either the events that have found no order yet, or all the others.
+type Store interface {
+	Events(ctx context.Context, open bool, after reconcile.Cursor, limit int) (reconcile.Page[inbox.Event], error)
+}
+
+// MountPage adds the console's list of incoming events.
+func MountPage(routes *guard.Routes, con *console.Console, store Store) {
+	routes.Console(reconcile.Viewer).GET(pagePath, func(c echo.Context) error {
+		var view incoming.Page
+		var err error
+		if view.Open, err = readList(c, store, "open", true); err != nil {
+			return err
+		}
+		if view.Done, err = readList(c, store, "done", false); err != nil {
+			return err
+		}
+		title := i18n.T(console.Context(c), "incoming.title")
+		return con.Render(c, http.StatusOK, views.Page{Title: title, Section: views.Notifications, Body: view.Body()})
+	})
+}
+
+// readList reads one of the page's two lists. While the other is paged through, it returns nil.
+func readList(c echo.Context, store Store, name string, open bool) (*incoming.List, error) {
+	paged := c.QueryParam("list")
+	if paged != "" && paged != name {
+		return nil, nil
+	}
+	page, err := store.Events(c.Request().Context(), open, console.After(c), console.PageSize)
+	list := &incoming.List{Events: page.Rows}
+	if paged != "" {
+		list.Paging.First = pagePath
+	}
+	if page.Next != "" {
+		list.Paging.Next = views.URL(pagePath, url.Values{"list": {name}, "after": {string(page.Next)}})
+	}
+	return list, err
+}

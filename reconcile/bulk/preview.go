@@ -190,15 +190,18 @@ func (j *Job) count(item Item) {
 	if group.Orders++; len(group.Samples) < samplesPerGroup {
 		group.Samples = append(group.Samples, item.OrderID)
 	}
-	if item.Currency == "" {
-		return
+	if item.Currency != "" {
+		group.Money = AddMoney(group.Money, item.Money)
 	}
-	at, found := slices.BinarySearchFunc(group.Money, item.Currency, func(m reconcile.Money, c reconcile.Currency) int {
-		return cmp.Compare(m.Currency, c)
-	})
+}
+
+// AddMoney adds to the sum of money's currency, among sums that are sorted by currency.
+func AddMoney(sums []reconcile.Money, money reconcile.Money) []reconcile.Money {
+	at, found := slices.BinarySearchFunc(sums, money, func(a, b reconcile.Money) int { return cmp.Compare(a.Currency, b.Currency) })
 	if !found {
-		group.Money = slices.Insert(group.Money, at, reconcile.Money{Currency: item.Currency})
+		return slices.Insert(sums, at, money)
 	}
 	// An absurd sum must still look absurd, and never wrap around to a small one.
-	group.Money[at].Amount += min(item.Amount, math.MaxInt64-group.Money[at].Amount)
+	sums[at].Amount += min(money.Amount, math.MaxInt64-sums[at].Amount)
+	return sums
 }

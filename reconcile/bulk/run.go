@@ -23,6 +23,8 @@ const (
 	ordersAtOnce = 16
 	// maxFailures is how many internal errors in a row give one order up.
 	maxFailures = 3
+	// troublePause follows a turn that must be tried again, so that a short outage gives nothing up.
+	troublePause = 500 * time.Millisecond
 )
 
 // Run works on jobs until ctx ends. Every replica may run it.
@@ -188,6 +190,10 @@ func (s *Service) work(ctx context.Context, job Job, items []Item) (disallowed b
 			return nil
 		})
 		sleepUntil(ctx, start.Add(gap*time.Duration(i+1)))
+	}
+	_ = acts.Wait()
+	if slices.ContainsFunc(items, func(item Item) bool { return item.Result == Waiting }) {
+		sleepUntil(ctx, time.Now().Add(troublePause))
 	}
 	return false, nil
 }

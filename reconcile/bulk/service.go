@@ -132,6 +132,9 @@ func (s *Service) Apply(ctx context.Context, by reconcile.Actor, id string, opti
 	})
 }
 
+// A Step is [Service.Pause], [Service.Resume] or [Service.Stop]. Repeating one changes nothing.
+type Step func(ctx context.Context, by reconcile.Actor, id string) (Job, error)
+
 // Pause holds a running job on every replica, before its next order.
 func (s *Service) Pause(ctx context.Context, by reconcile.Actor, id string) (Job, error) {
 	return s.steer(ctx, by, ActionPause, id, func(job *Job, _ *reconcile.AuditEntry) (bool, error) {

@@ -10,6 +10,7 @@ import (
 	"unstuck/reconcile"
 	"unstuck/reconcile/access"
 	"unstuck/views"
+	"unstuck/views/bulkview"
 	"unstuck/views/i18n"
 	"unstuck/views/signinview"
 )
@@ -61,7 +62,7 @@ func targetURL(e reconcile.AuditEntry) string {
 	case !dotted:
 		return views.OrderURL(e.Target)
 	case area == "bulk":
-		return string(views.Bulk) + "/" + url.PathEscape(e.Target)
+		return bulkview.URL(e.Target)
 	default:
 		return URL(reconcile.AuditFilter{Target: e.Target})
 	}

@@ -44,6 +44,8 @@ type Config struct {
 	// and at least 2,048.
 	MaxCheckouts int
 	Log          *slog.Logger
+	// RestoredAt is when the database was last restored from a backup, if ever.
+	RestoredAt Instant
 	// Clock replaces [Now].
 	Clock func() Instant
 }

@@ -1,9 +1,12 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // change commits an input, and drives the order on in the background.
@@ -151,14 +154,15 @@ func (e *Engine) Flag(ctx context.Context, id string, cause Cause, raised bool) 
 // Distrust marks every open order as possibly further along than a restored database knows, and
 // returns how many there were. It makes no call: the next sweep looks their requests up.
 func (e *Engine) Distrust(ctx context.Context) (marked int, err error) {
-	started := e.now()
+	saves, ctx := errgroup.WithContext(ctx)
+	saves.SetLimit(MaxPage) // so that they share commits
 	err = e.store.EachWaiting(ctx, Never, func(o *Order) error {
-		if o.RestoredAt >= started {
-			return nil
-		}
 		marked++
-		_, err := (&task{Engine: e, idle: true}).change(ctx, o.ID, Input{Restored: true})
-		return err
+		saves.Go(func() error {
+			_, err := (&task{Engine: e, idle: true}).change(ctx, o.ID, Input{Restored: true})
+			return err
+		})
+		return nil
 	})
-	return marked, err
+	return marked, cmp.Or(saves.Wait(), err)
 }

@@ -40,6 +40,9 @@ func (t *task) create(ctx context.Context, c Checkout, prepare func(*Order) erro
 	if t.order, err = NewOrder(c, t.config.DefaultPayment, t.config.DefaultStock, t.world(nil)); err != nil {
 		return nil, false, err
 	}
+	if t.mayRepeatALostOrder() {
+		t.order.RestoredAt = t.config.RestoredAt
+	}
 	if prepare != nil {
 		if err := prepare(t.order); err != nil {
 			return nil, false, err
@@ -67,6 +70,17 @@ func (t *task) create(ctx context.Context, c Checkout, prepare func(*Order) erro
 		t.tasks.Done()
 		return order, false, err
 	}
+}
+
+// mayRepeatALostOrder reports whether a provider could still remember the new order's request
+// ids from before a restore, which lost the orders that were newer than its backup.
+func (t *task) mayRepeatALostOrder() bool {
+	if t.config.RestoredAt == 0 {
+		return false
+	}
+	profiles := t.shared.Load().setup.Profiles
+	window := max(profiles[t.order.PaymentProvider].ResendWindow, profiles[t.order.StockProvider].ResendWindow)
+	return t.order.CreatedAt < t.config.RestoredAt.Add(window)
 }
 
 // rival returns the same order, if it was saved before, or the denial that another order causes.

@@ -86,6 +86,8 @@ type Public struct {
 	// Cause and NeedsPerson are set while the order is stuck.
 	Cause       Cause `json:"cause,omitzero"`
 	NeedsPerson bool  `json:"needs_person,omitzero"`
+	// Pruned is set once the order's buyer, items and history have been removed for their age.
+	Pruned bool `json:"pruned,omitzero"`
 }
 
 // Public returns what the shop may be told of the order.
@@ -94,7 +96,7 @@ func (o *Order) Public() Public {
 		ID: o.ID, Status: o.Status, Reason: o.Reason, UserID: o.UserID, Reference: o.Reference,
 		Currency: o.Money.Currency, Amount: o.Money.Amount, Items: o.Items, Metadata: o.Metadata,
 		PaymentProvider: o.PaymentProvider, StockProvider: o.StockProvider, CreatedAt: o.CreatedAt.Time(),
-		Cause: o.Stuck.Cause, NeedsPerson: o.Stuck.NeedsPerson,
+		Cause: o.Stuck.Cause, NeedsPerson: o.Stuck.NeedsPerson, Pruned: o.Pruned,
 	}
 }
 

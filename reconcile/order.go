@@ -157,6 +157,8 @@ type Order struct {
 	Version   int64
 	CreatedAt Instant
 	UpdatedAt Instant
+	// Pruned is set on an [Order.Tombstone].
+	Pruned bool
 }
 
 // PaymentLine is the line of the payment. Line n, from 1, is the nth item.

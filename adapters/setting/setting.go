@@ -4,6 +4,7 @@ package setting
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -55,7 +56,7 @@ func (s *Secret) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// A Duration is written like "30s" or "168h". Use a pointer where zero differs from "not set".
+// A Duration is written like "30s", "12h" or "7d". Use a pointer where zero differs from "not set".
 type Duration struct{ time.Duration }
 
 // MarshalText writes the duration as it is read.
@@ -64,8 +65,13 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 // UnmarshalText reads a duration that is not negative.
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
+	if count, inDays := strings.CutSuffix(string(text), "d"); inDays {
+		var days uint64
+		days, err = strconv.ParseUint(count, 10, 16)
+		parsed = time.Duration(days) * 24 * time.Hour
+	}
 	if err != nil || parsed < 0 {
-		return fmt.Errorf("%q is not a duration; write it like \"30s\", \"5m\" or \"168h\"", text)
+		return fmt.Errorf("%q is not a duration; write it like \"30s\", \"5m\", \"12h\" or \"7d\"", text)
 	}
 	d.Duration = parsed
 	return nil

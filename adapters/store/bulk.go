@@ -46,7 +46,7 @@ func (s *Store) putBulkItems(ctx context.Context, db sqlx.ExtContext, jobID stri
 	// SQLite needs the WHERE to tell an ON CONFLICT from a join's ON.
 	_, err = execOn(ctx, db, `INSERT INTO bulk_items (job_id, number, order_id, currency, amount, effect, result, denial, failures)
 		SELECT ?, CAST(value->>0 AS bigint), value->>1, value->>2, CAST(value->>3 AS bigint), value->>4, value->>5, value->>6, CAST(value->>7 AS bigint)
-		FROM `+s.pick(`json_each(?)`, `jsonb_array_elements(CAST(CAST(? AS text) AS jsonb))`)+` WHERE true `+onConflict, jobID, string(encoded))
+		FROM `+s.jsonRows()+` WHERE true `+onConflict, jobID, string(encoded))
 	return err
 }
 

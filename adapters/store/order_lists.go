@@ -81,6 +81,7 @@ func orderConditions(f reconcile.Filter) (where conditions, possible bool) {
 		where.add(f.Status != "", `s.status = ?`, f.Status)
 		where.add(f.OlderThan > 0, `s.since <= ?`, before)
 	} else {
+		where.add(f.From <= 0 && !f.Undelivered, `o.created_at > 0`) // no tombstones
 		where.add(f.Provider != "", `? IN (o.payment_provider, o.stock_provider)`, f.Provider)
 		where.add(f.Currency != "", `o.currency = ?`, f.Currency)
 		where.add(f.Status != "", `o.status = ?`, f.Status)

@@ -32,7 +32,9 @@ type orderRow struct {
 }
 
 func (row *orderRow) decode() (*reconcile.Order, error) {
-	o := &reconcile.Order{Version: row.Version, CreatedAt: reconcile.Instant(row.CreatedAt), UpdatedAt: reconcile.Instant(row.UpdatedAt)}
+	o := &reconcile.Order{Version: row.Version, UpdatedAt: reconcile.Instant(row.UpdatedAt)}
+	// A tombstone's time is negated, which takes it out of every range that is listed or pruned.
+	o.CreatedAt, o.Pruned = reconcile.Instant(max(row.CreatedAt, -row.CreatedAt)), row.CreatedAt < 0
 	err := json.Unmarshal(row.Spec, &o.Spec)
 	if err == nil {
 		err = json.Unmarshal(row.Progress, &o.Progress)

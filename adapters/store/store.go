@@ -53,6 +53,17 @@ func IsPostgres(database string) bool {
 
 // Open opens or creates the database, and brings its schema up to date.
 func Open(ctx context.Context, database string) (*Store, error) {
+	s, err := open(ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.refuseUnrestored(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func open(ctx context.Context, database string) (*Store, error) {
 	connect := connectSQLite
 	if IsPostgres(database) {
 		connect = connectPostgres

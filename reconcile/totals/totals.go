@@ -113,7 +113,6 @@ func (s *Service) count(ctx context.Context, p calendar.Period, again bool) erro
 	if err != nil || first == 0 {
 		return err
 	}
-	// Days before the oldest order keep their totals, since their orders may have been pruned.
 	p = calendar.Period{From: max(p.From, calendar.DayOf(first, s.zone)), To: min(p.To, s.Today())}
 	counts, err := s.store.Counts(ctx, p)
 	if err != nil {

@@ -1,0 +1,165 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/jmoiron/sqlx"
+
+	"unstuck/reconcile"
+)
+
+const (
+	// factUnrestored marks a backup, and a database whose restore has not finished.
+	factUnrestored fact = "unrestored"
+	factRestoredAt fact = "restored_at"
+)
+
+// ErrUnrestored refuses a database that is behind the providers, and does not know it yet.
+var ErrUnrestored = errors.New("this database is a backup, or was loaded from one, so the providers may be ahead of it; run unstuck restore on it first")
+
+// sideFiles are the endings of the files that SQLite would replay into a database of that name.
+var sideFiles = []string{"-wal", "-shm", "-journal"}
+
+func (s *Store) refuseUnrestored(ctx context.Context) error {
+	var unrestored bool
+	err := s.get(ctx, &unrestored, `SELECT EXISTS (SELECT 1 FROM facts WHERE name = ?`+
+		s.pick(``, ` OR name = 'table_identity' AND value <> (SELECT value FROM table_identity)`)+`)`, factUnrestored)
+	if err == nil && unrestored {
+		return ErrUnrestored
+	}
+	return err
+}
+
+// RestoredAt returns when the database was last restored, or zero.
+func (s *Store) RestoredAt(ctx context.Context) (at reconcile.Instant, err error) {
+	err = readFact(ctx, s, factRestoredAt, &at)
+	return at, err
+}
+
+// Backup copies an SQLite database, which may be in use, to a file that does not exist yet. It
+// changes nothing in the database, not even an outdated schema.
+func Backup(ctx context.Context, database, file string) error {
+	if IsPostgres(database) {
+		return errors.New("this command copies SQLite files; back PostgreSQL up with pg_dump --format=custom, and run unstuck restore after pg_restore")
+	}
+	return copyDatabase(ctx, database, file, func(string) error { return nil })
+}
+
+// A Mending makes a restored database safe to work from.
+type Mending func(ctx context.Context, s *Store) error
+
+// RestoreFile makes a new SQLite database from a backup, which stays as it is.
+func RestoreFile(ctx context.Context, file, database string, mend Mending) error {
+	if IsPostgres(database) {
+		return errors.New("a file can be restored only to SQLite; load a PostgreSQL dump with pg_restore, and then run unstuck restore with no file")
+	}
+	return copyDatabase(ctx, file, database, func(draft string) error { return Restore(ctx, draft, mend) })
+}
+
+// Restore mends a database in place, and ends every sign-in, since some may have been revoked
+// after the backup. Until it has finished, [Open] refuses the database.
+func Restore(ctx context.Context, database string, mend Mending) (err error) {
+	s, err := open(ctx, database)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	if err := writeFact(ctx, s.writer, factUnrestored, new(true)); err != nil {
+		return err
+	}
+	if err := mend(ctx, s); err != nil {
+		return err
+	}
+	return s.transact(ctx, func(tx *sqlx.Tx) error {
+		if err := writeFact(ctx, tx, factRestoredAt, new(reconcile.Now())); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `DELETE FROM passes; DELETE FROM facts WHERE name = '`+string(factUnrestored)+`'`+
+			s.pick(``, `; UPDATE facts SET value = (SELECT value FROM table_identity) WHERE name = 'table_identity'`))
+		return err
+	})
+}
+
+// copyDatabase works on a draft beside the target, so that the target is either whole or absent.
+func copyDatabase(ctx context.Context, source, target string, finish func(draft string) error) error {
+	if _, err := os.Stat(source); err != nil {
+		return fmt.Errorf("there is no database to copy: %w", err)
+	}
+	for _, ending := range append([]string{""}, sideFiles...) {
+		if _, err := os.Lstat(target + ending); err == nil {
+			return inTheWay(target + ending)
+		}
+	}
+	folder, err := os.MkdirTemp(filepath.Dir(target), ".unstuck-")
+	if err != nil {
+		return fmt.Errorf("write in the folder of %s: %w", target, err)
+	}
+	defer os.RemoveAll(folder)
+	draft, err := filepath.Abs(filepath.Join(folder, "draft.db"))
+	if err != nil {
+		return err
+	}
+	if err := createPrivately(draft); err != nil {
+		return err
+	}
+	if err := execOnFile(ctx, source, "ro", `VACUUM INTO ?`, draft); err != nil {
+		return fmt.Errorf("copy the database %s: %w", source, err)
+	}
+	if err := execOnFile(ctx, draft, "rw", `REPLACE INTO facts (name, value) VALUES (?, 'true')`, factUnrestored); err != nil {
+		return fmt.Errorf("mark the copy of %s, which may not be a database of unstuck: %w", source, err)
+	}
+	if err := finish(draft); err != nil {
+		return err
+	}
+	return publish(draft, target)
+}
+
+func inTheWay(path string) error {
+	return fmt.Errorf("%s exists, and nothing is ever overwritten; move it away, or choose another name", path)
+}
+
+func execOnFile(ctx context.Context, path, mode, query string, args ...any) error {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	address := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: fmt.Sprintf("mode=%s&_pragma=busy_timeout(%d)", mode, sqliteBusyWait.Milliseconds())}
+	db, err := sqlx.Open("sqlite", address.String())
+	if err != nil {
+		return err
+	}
+	_, err = db.ExecContext(ctx, query, args...)
+	return errors.Join(err, db.Close())
+}
+
+// publish gives a finished draft its name. It takes the name first, since a rename would overwrite.
+func publish(draft, target string) error {
+	if err := syncPath(draft, os.O_RDWR); err != nil {
+		return err
+	}
+	claim, err := os.OpenFile(target, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return inTheWay(target)
+	} else if err != nil {
+		return err
+	}
+	if err := errors.Join(claim.Close(), os.Rename(draft, target)); err != nil {
+		return errors.Join(err, os.Remove(target))
+	}
+	_ = syncPath(filepath.Dir(target), os.O_RDONLY) // some systems cannot sync a folder
+	return nil
+}
+
+func syncPath(path string, flag int) error {
+	file, err := os.OpenFile(path, flag, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}

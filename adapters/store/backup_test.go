@@ -1,0 +1,93 @@
+package store_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/store"
+	"unstuck/adapters/store/storetest"
+)
+
+func mendNothing(context.Context, *store.Store) error { return nil }
+
+func TestABackupIsPrivateAndServesOnlyOnceRestored(t *testing.T) {
+	ctx, database, folder := t.Context(), storetest.SQLite(t), t.TempDir()
+	file, restored := filepath.Join(folder, "night's copy?.db"), filepath.Join(folder, "new.db")
+	live := storetest.Open(t, database)
+	order := create(t, live, "o1", nil)
+	require.NoError(t, store.Backup(ctx, database, file))
+	backup, err := os.ReadFile(file)
+	require.NoError(t, err)
+
+	require.NoError(t, store.RestoreFile(ctx, file, restored, mendNothing))
+	entries, err := os.ReadDir(folder)
+	require.NoError(t, err)
+	require.Len(t, entries, 2, "no draft and no side file is left")
+	for _, entry := range entries {
+		info, err := entry.Info()
+		require.NoError(t, err)
+		assert.Equal(t, os.FileMode(0o600), info.Mode())
+	}
+	untouched, err := os.ReadFile(file)
+	require.NoError(t, err)
+	assert.Equal(t, backup, untouched)
+
+	s := storetest.Open(t, restored)
+	stored, err := s.Order(ctx, "o1")
+	require.NoError(t, err)
+	assert.Equal(t, order, stored)
+	assert.Equal(t, live.Installation(), s.Installation(), "request ids derive from it")
+	_, err = store.Open(ctx, file)
+	assert.ErrorIs(t, err, store.ErrUnrestored)
+}
+
+func TestBackupAndRestoreOverwriteNothingAndLeaveNothingWhenTheyFail(t *testing.T) {
+	ctx, database, folder := t.Context(), storetest.SQLite(t), t.TempDir()
+	storetest.Open(t, database)
+	in := func(name string) string { return filepath.Join(folder, name) }
+	files := map[string]string{"taken.db": "precious", "crashed.db-wal": "precious", "notes.txt": "no database at all", "empty.db": ""}
+	for name, text := range files {
+		require.NoError(t, os.WriteFile(in(name), []byte(text), 0o600))
+	}
+	fail := func(context.Context, *store.Store) error { return errors.New("interrupted") }
+
+	assert.ErrorContains(t, store.Backup(ctx, database, in("taken.db")), "taken.db exists")
+	assert.ErrorContains(t, store.Backup(ctx, database, database), "exists")
+	assert.ErrorContains(t, store.Backup(ctx, in("mistyped.db"), in("new.db")), "there is no database")
+	assert.ErrorContains(t, store.Backup(ctx, "postgres://127.0.0.1/shop", in("new.db")), "pg_dump")
+	assert.ErrorContains(t, store.RestoreFile(ctx, database, in("taken.db"), mendNothing), "taken.db exists")
+	assert.ErrorContains(t, store.RestoreFile(ctx, database, in("crashed.db"), mendNothing), "crashed.db-wal exists")
+	assert.ErrorContains(t, store.RestoreFile(ctx, in("notes.txt"), in("new.db"), mendNothing), "not a database")
+	assert.ErrorContains(t, store.RestoreFile(ctx, in("empty.db"), in("new.db"), mendNothing), "not be a database of unstuck")
+	assert.ErrorContains(t, store.RestoreFile(ctx, database, in("new.db"), fail), "interrupted")
+
+	entries, err := os.ReadDir(folder)
+	require.NoError(t, err)
+	left := map[string]string{}
+	for _, entry := range entries {
+		text, err := os.ReadFile(in(entry.Name()))
+		require.NoError(t, err)
+		left[entry.Name()] = string(text)
+	}
+	assert.Equal(t, files, left)
+}
+
+func TestARestoreThatWasCutShortMustBeRunAgain(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		ctx := t.Context()
+		require.Error(t, store.Restore(ctx, database, func(context.Context, *store.Store) error { return context.Canceled }))
+		_, err := store.Open(ctx, database)
+		require.ErrorIs(t, err, store.ErrUnrestored)
+
+		require.NoError(t, store.Restore(ctx, database, mendNothing))
+		at, err := storetest.Open(t, database).RestoredAt(ctx)
+		require.NoError(t, err)
+		assert.NotZero(t, at)
+	})
+}

@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"unstuck/reconcile"
+)
+
+const (
+	// These keep each write of a pruning to a few milliseconds.
+	ordersPerPrune = 50
+	rowsPerPrune   = 500
+	// RunsKept is how long the record of a sweep is kept, at most.
+	RunsKept = 30 * 24 * time.Hour
+)
+
+// Pruned counts what a pruning removed.
+type Pruned struct {
+	// Erased counts the orders that lost their metadata, and Orders those that became tombstones.
+	Erased       int64 `json:"erased"`
+	Orders       int64 `json:"orders"`
+	AuditEntries int64 `json:"audit_entries"`
+	Runs         int64 `json:"runs"`
+	Counters     int64 `json:"counters"`
+}
+
+// Prune removes what is past its retention. It can stop anywhere, and run on several replicas at
+// once. The ledger stays whole, since statements and daily totals are worked out from it.
+func (s *Store) Prune(ctx context.Context, keep reconcile.Retention, now reconcile.Instant) (pruned Pruned, err error) {
+	oldest := now.Add(-keep.KeepFor)
+	const noFinding = `NOT EXISTS (SELECT 1 FROM statement_items i WHERE i.order_id = o.id)`
+	hasMetadata := s.pick(`instr`, `strpos`) + `(spec, '"metadata":{') > 0`
+	var failures [5]error
+	pruned.Orders, failures[0] = s.shrinkOrders(ctx, oldest, noFinding, (*reconcile.Order).Tombstone)
+	pruned.Erased, failures[1] = s.shrinkOrders(ctx, now.Add(-keep.EraseAfter), hasMetadata, (*reconcile.Order).WithoutMetadata)
+	pruned.AuditEntries, failures[2] = s.trimLog(ctx, `audit`, `at`, oldest)
+	pruned.Runs, failures[3] = s.trimLog(ctx, `runs`, `finished_at`, max(oldest, now.Add(-RunsKept)))
+	pruned.Counters, failures[4] = s.exec(ctx, `DELETE FROM stuck_counts WHERE `+
+		s.pick(`orders = 0 AND amount = 0`, `ctid `+s.among(`SELECT ctid FROM stuck_counts WHERE orders = 0 AND amount = 0`)))
+	return pruned, errors.Join(failures[:]...)
+}
+
+// inBatches repeats a batch while it finds more, and rests for as long as each took, so that
+// checkout has the writer at least half of the time.
+func inBatches(ctx context.Context, batch func() (more bool, err error)) error {
+	for {
+		started := time.Now()
+		if more, err := batch(); err != nil || !more {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Since(started)):
+		}
+	}
+}
+
+// trimLog deletes the old rows at the start of a table whose ids rise with time.
+func (s *Store) trimLog(ctx context.Context, table, timeColumn string, before reconcile.Instant) (deleted int64, err error) {
+	query := `DELETE FROM ` + table + ` WHERE id IN (
+		SELECT id FROM (SELECT id, ` + timeColumn + ` AS at FROM ` + table + ` ORDER BY id LIMIT ?) first WHERE at < ?)`
+	err = inBatches(ctx, func() (bool, error) {
+		rows, err := s.exec(ctx, query, rowsPerPrune, before)
+		deleted += rows
+		return rows > 0, err
+	})
+	return deleted, err
+}
+
+// shrinkOrders rewrites the closed orders that meet a condition and have not changed since before.
+func (s *Store) shrinkOrders(ctx context.Context, before reconcile.Instant, condition string, shrink func(*reconcile.Order) *reconcile.Order) (count int64, err error) {
+	query := `SELECT ` + orderColumns + ` FROM orders o
+		WHERE (created_at, id) > (?, ?) AND created_at < ? AND updated_at < ? AND due_at IS NULL AND ` + condition + `
+		ORDER BY created_at, id LIMIT ?`
+	var last orderRow // starting at zero passes over the tombstones
+	err = inBatches(ctx, func() (bool, error) {
+		var rows []orderRow
+		if err := s.list(ctx, &rows, query, last.CreatedAt, last.ID, before, before, ordersPerPrune); err != nil || len(rows) == 0 {
+			return false, err
+		}
+		last = rows[len(rows)-1]
+		changed, err := s.rewriteOrders(ctx, readable(rows), shrink)
+		count += changed
+		return len(rows) == ordersPerPrune, err
+	})
+	return count, err
+}
+
+// rewriteOrders saves shrunk orders in one statement, each fenced by its version.
+func (s *Store) rewriteOrders(ctx context.Context, orders []*reconcile.Order, shrink func(*reconcile.Order) *reconcile.Order) (int64, error) {
+	rows, spareKeys := [][]any{}, map[string][]int64{}
+	for _, before := range orders {
+		after := shrink(before)
+		spec, badSpec := encode(&after.Spec)
+		progress, badProgress := encode(&after.Progress)
+		history, badHistory := encode(&after.History)
+		if err := errors.Join(badSpec, badProgress, badHistory); err != nil {
+			return 0, err
+		}
+		createdAt := after.CreatedAt
+		if after.Pruned {
+			createdAt = -createdAt
+		}
+		rows = append(rows, []any{after.ID, before.Version, after.UserID, createdAt, spec, progress, history})
+		kept := keysOf(after)
+		spareKeys[after.ID] = slices.DeleteFunc(keysOf(before), func(key int64) bool { return slices.Contains(kept, key) })
+	}
+	encoded, err := json.Marshal(rows)
+	if err != nil {
+		return 0, err
+	}
+	saved, err := findRows[string](ctx, s.writer, `UPDATE orders SET version = version + 1, user_id = r.value->>2,
+		created_at = CAST(r.value->>3 AS bigint), spec = r.value->>4, progress = r.value->>5, history = r.value->>6
+		FROM `+s.jsonRows()+` r WHERE orders.id = r.value->>0 AND version = CAST(r.value->>1 AS bigint) RETURNING orders.id`, string(encoded))
+	if err != nil {
+		return 0, err
+	}
+	return int64(len(saved)), s.dropKeys(ctx, saved, spareKeys)
+}
+
+// dropKeys may be cut short: a key that is left over leads to an order that disowns it.
+func (s *Store) dropKeys(ctx context.Context, orderIDs []string, keys map[string][]int64) error {
+	var rows [][]any
+	for _, id := range orderIDs {
+		for _, key := range keys[id] {
+			rows = append(rows, []any{key, id})
+		}
+	}
+	encoded, err := json.Marshal(rows)
+	if err == nil && len(rows) > 0 {
+		_, err = s.exec(ctx, `DELETE FROM order_keys WHERE (hash, order_id) IN (SELECT CAST(value->>0 AS bigint), value->>1 FROM `+s.jsonRows()+`)`, string(encoded))
+	}
+	return err
+}
+
+// jsonRows reads a parameter that is a JSON array as a table with the column "value".
+func (s *Store) jsonRows() string {
+	return s.pick(`json_each(?)`, `jsonb_array_elements(CAST(CAST(? AS text) AS jsonb))`)
+}

@@ -1,0 +1,128 @@
+package store_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/store"
+	"unstuck/adapters/store/storetest"
+	"unstuck/reconcile"
+)
+
+const day = 24 * time.Hour
+
+var retention = reconcile.Retention{EraseAfter: 30 * day, KeepFor: 400 * day}
+
+func pruneAfter(t *testing.T, s *store.Store, age time.Duration) store.Pruned {
+	t.Helper()
+	pruned, err := s.Prune(t.Context(), retention, reconcile.Instant(2000).Add(age))
+	require.NoError(t, err)
+	return pruned
+}
+
+func shipped(o *reconcile.Order) {
+	complete(o)
+	o.UserID, o.Reference, o.Metadata = "hanako", "no-"+o.ID, []byte(`{"address":"Kyoto"}`)
+	o.Requests = append(o.Requests, reconcile.Request{ID: "stock-" + o.ID, Line: 1, Hold: reconcile.HoldConfirmed, TransactionID: "parcel-" + o.ID})
+}
+
+func TestClosedOrdersLoseTheirMetadataAndThenShrinkToTombstones(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		s, ctx := storetest.Open(t, database), t.Context()
+		const closed = 120 // several batches
+		for i := range closed {
+			create(t, s, fmt.Sprint("o", i), shipped)
+		}
+		counted, err := s.DailyTotals().CountBetween(ctx, 1000, 1001)
+		require.NoError(t, err)
+
+		assert.Zero(t, pruneAfter(t, s, 29*day))
+		assert.Equal(t, store.Pruned{Erased: closed}, pruneAfter(t, s, 30*day))
+		assert.Zero(t, pruneAfter(t, s, 399*day))
+		erased, err := s.Order(ctx, "o7")
+		require.NoError(t, err)
+		assert.Equal(t, []reconcile.Item{{ProductID: `茶 "x"`, Count: 2}}, erased.Items)
+		assert.Nil(t, erased.Metadata)
+		assert.NotEmpty(t, erased.History)
+
+		assert.Equal(t, store.Pruned{Orders: closed}, pruneAfter(t, s, 400*day))
+		assert.Zero(t, pruneAfter(t, s, 900*day))
+		assert.ErrorIs(t, s.Save(ctx, next(erased, stick)), reconcile.ErrStale, "a save from before would bring it back")
+		for _, text := range []string{"o7", "no-o7", "request-o7", "tx-o7"} {
+			found, err := s.Search(ctx, text)
+			require.NoError(t, err)
+			require.Len(t, found, 1, text)
+			assert.Equal(t, reconcile.Public{
+				ID: "o7", Status: reconcile.Completed, Reference: "no-o7", Currency: "KWD", Amount: 1250, Items: []reconcile.Item{},
+				PaymentProvider: "pay", StockProvider: "stock", CreatedAt: erased.CreatedAt.Time(), Pruned: true,
+			}, found[0].Public())
+		}
+		listed, err := s.Orders(ctx, reconcile.Filter{}, "", 10)
+		require.NoError(t, err)
+		assert.Empty(t, listed.Rows)
+
+		var left struct{ Keys, Traces int }
+		require.NoError(t, storetest.Connect(t, database).Get(&left, `SELECT (SELECT count(*) FROM order_keys) AS keys, count(*) AS traces
+			FROM orders WHERE user_id <> '' OR spec LIKE '%product_id%' OR progress LIKE '%parcel%' OR history <> '[]'`))
+		assert.Equal(t, 2*closed, left.Keys, "those of the payment alone")
+		assert.Zero(t, left.Traces)
+
+		recounted, err := s.DailyTotals().CountBetween(ctx, 1000, 1001)
+		require.NoError(t, err)
+		assert.Equal(t, counted, recounted)
+		first, err := s.DailyTotals().FirstOrderAt(ctx)
+		require.NoError(t, err)
+		assert.EqualValues(t, 1000, first)
+	})
+}
+
+func TestPruningSparesOpenWorkAndFindings(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		s, ctx := storetest.Open(t, database), t.Context()
+		spared := []*reconcile.Order{
+			create(t, s, "open", nil),
+			create(t, s, "raised", func(o *reconcile.Order) { shipped(o); stick(o) }),
+			create(t, s, "untold", func(o *reconcile.Order) { shipped(o); o.DueAt = 5000 }),
+			create(t, s, "touched", func(o *reconcile.Order) { shipped(o); o.UpdatedAt = o.UpdatedAt.Add(899 * day) }),
+			create(t, s, "finding", func(o *reconcile.Order) { complete(o); o.Items[0].Metadata = nil }),
+		}
+		db := storetest.Connect(t, database)
+		db.MustExec(`INSERT INTO statement_groups (id, provider, run, shown, changed_at, line, our_day, their_day, our_currency, their_currency, items, ours, theirs, digest)
+			VALUES (1, 'pay', 1, true, 0, 'amount_differs', 0, 0, 'KWD', 'KWD', 1, 1250, 1, 0)`)
+		db.MustExec(db.Rebind(`INSERT INTO statement_items (group_id, position, finding, order_id, ours, theirs, data)
+			SELECT id, 0, 'f', 'finding', 1250, 1, ? FROM statement_groups`), []byte{0})
+
+		assert.Zero(t, pruneAfter(t, s, 900*day))
+		for _, order := range spared {
+			stored, err := s.Order(ctx, order.ID)
+			require.NoError(t, err)
+			assert.Equal(t, order, stored)
+		}
+	})
+}
+
+func TestOldLogsAndEmptyCountersArePruned(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		ctx := t.Context()
+		for _, at := range []reconcile.Instant{1000, reconcile.Instant(1000).Add(399 * day)} {
+			require.NoError(t, s.Audit(ctx, reconcile.AuditEntry{At: at, Action: "user.add"}))
+			require.NoError(t, s.FinishRun(ctx, reconcile.Run{StartedAt: at, FinishedAt: at, Orders: 1}))
+		}
+		create(t, s, "stuck", stick)
+		healed := create(t, s, "healed", func(o *reconcile.Order) { stick(o); o.Stuck.Step = reconcile.StepShip })
+		require.NoError(t, s.Save(ctx, next(healed, func(o *reconcile.Order) { o.Stuck = reconcile.Stuck{} })))
+		backlog, err := s.Backlog(ctx)
+		require.NoError(t, err)
+
+		pruned := pruneAfter(t, s, 400*day)
+		assert.EqualValues(t, 1, pruned.AuditEntries)
+		assert.EqualValues(t, 1, pruned.Runs)
+		after, err := s.Backlog(ctx)
+		require.NoError(t, err)
+		assert.Equal(t, backlog, after)
+	})
+}

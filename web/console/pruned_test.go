@@ -1,0 +1,26 @@
+package console_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/reconcile"
+	"unstuck/views"
+	"unstuck/web/consoletest"
+)
+
+func TestAPrunedOrderSaysSo(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	site.Place(consoletest.Checkout("o1"), consoletest.Closed)
+	_, err := site.Store.Prune(t.Context(), reconcile.Retention{}, reconcile.Now().Add(time.Hour))
+	require.NoError(t, err)
+
+	page := site.SignIn(reconcile.Manager).Get(views.OrderURL("o1"))
+	assert.Contains(t, page.Read("#pruned"), "was pruned")
+	assert.Contains(t, page.Read("#story"), "The buyer was charged")
+	assert.NotContains(t, page.Read("main"), "buyer-o1")
+}

@@ -1,0 +1,90 @@
+// Package config reads the settings from flags, variables and the config file, and makes the
+// providers and endpoints that they describe. See docs/settings.md.
+package config
+
+import (
+	"unstuck/adapters/adyen"
+	"unstuck/adapters/holdapi"
+	"unstuck/adapters/jsonapi"
+	"unstuck/adapters/notify"
+	"unstuck/adapters/oidc"
+	"unstuck/adapters/setting"
+	"unstuck/adapters/stripe"
+	"unstuck/reconcile"
+)
+
+// Settings is everything that can be set. A field with a help tag is an [Option]: a key of the
+// file, a variable and a flag. The other fields are tables of the file.
+type Settings struct {
+	Listen         Address        `toml:"listen" default:"127.0.0.1:8080" help:"host:port of the API and the console"`
+	Database       Database       `toml:"database" default:"unstuck.db" help:"path of an SQLite file, or a postgres:// URL"`
+	APIToken       setting.Secret `toml:"api_token" help:"a bearer token with the role shop"`
+	PublicURL      string         `toml:"public_url" help:"the console's address in the browser, behind a proxy"`
+	TrustedProxies List           `toml:"trusted_proxies" help:"addresses or ranges whose X-Forwarded headers are believed"`
+
+	PaymentURL          string         `toml:"payment_url" help:"base URL of a hold-protocol provider, named payment"`
+	PaymentToken        setting.Secret `toml:"payment_token" help:"bearer token to send to payment_url"`
+	PaymentLookup       bool           `toml:"payment_lookup" default:"false" help:"payment_url has the lookup call"`
+	PaymentHoldLifetime Period         `toml:"payment_hold_lifetime" default:"168h" help:"when an authorization is expected to lapse"`
+	PaymentMode         Mode           `toml:"payment_mode" default:"suggest" help:"observe, suggest or automatic, for tracked and imported orders"`
+	StockURL            string         `toml:"stock_url" help:"base URL of a hold-protocol provider, named stock"`
+	StockToken          setting.Secret `toml:"stock_token" help:"bearer token to send to stock_url"`
+	StockLookup         bool           `toml:"stock_lookup" default:"false" help:"stock_url has the lookup call"`
+	StockHoldLifetime   Period         `toml:"stock_hold_lifetime" default:"168h" help:"when a reservation is expected to lapse"`
+	StockMode           Mode           `toml:"stock_mode" default:"suggest" help:"observe, suggest or automatic, for tracked and imported orders"`
+	PaymentProvider     string         `toml:"payment_provider" help:"the provider of an order that names none, if there are several"`
+	StockProvider       string         `toml:"stock_provider" help:"the same for stock; none completes an order on capture"`
+
+	NotifyURL    string         `toml:"notify_url" help:"the shop's webhook endpoint, named shop"`
+	NotifySecret setting.Secret `toml:"notify_secret" help:"the whsec_ secret that signs its notifications"`
+	NotifyEvents List           `toml:"notify_events" help:"the event types to deliver there, if not all"`
+
+	CallTimeout  Period           `toml:"call_timeout" default:"10s" help:"limit of one outgoing call"`
+	Concurrency  Count            `toml:"concurrency" default:"128" help:"most calls in flight to one destination, per process"`
+	StaleAfter   Period           `toml:"stale_after" default:"5m" help:"age at which an order whose holds are unproven is canceled"`
+	SweepEvery   Period           `toml:"sweep_every" default:"10s" help:"period of the built-in sweep"`
+	RetryMax     Period           `toml:"retry_max" default:"5m" help:"longest pause between retries, probes and deliveries"`
+	RaiseAfter   Period           `toml:"raise_after" default:"1h" help:"how long an order may be healing before it needs a person"`
+	LateWindow   setting.Duration `toml:"late_window" default:"15m" help:"how long after sending a request may still reach a hold-protocol provider"`
+	ResendWindow Period           `toml:"resend_window" default:"24h" help:"how long a hold-protocol provider remembers a request_id"`
+
+	LogFormat LogFormat `toml:"log_format" default:"text" help:"text or json"`
+	LogLevel  LogLevel  `toml:"log_level" default:"info" help:"debug, info, warn or error"`
+	TimeZone  Zone      `toml:"time_zone" default:"UTC" help:"where days begin, and the zone of the times that commands read and print"`
+
+	// Providers and Endpoints include, once loaded, those that the options above describe.
+	Providers map[string]Provider `toml:"providers"`
+	Endpoints map[string]Endpoint `toml:"endpoints"`
+	OIDC      *oidc.Config        `toml:"oidc"`
+
+	// origins says where each option that is not at its default was set.
+	origins     map[string]string
+	connections []reconcile.Connection
+	receivers   []reconcile.Endpoint
+}
+
+// Limits are the keys that providers and endpoints share. Those left out follow the options.
+type Limits struct {
+	Timeout     Period  `toml:"timeout"`
+	Concurrency Count   `toml:"concurrency"`
+	Rate        float64 `toml:"rate"`
+}
+
+// A Provider is a table [providers.NAME], with exactly one adapter's table in it.
+type Provider struct {
+	Limits
+	Mode Mode `toml:"mode"`
+	// ApproveAbove has an amount in minor units for each currency.
+	ApproveAbove map[string]int64 `toml:"approve_above"`
+
+	Hold   *holdapi.Config `toml:"hold"`
+	JSON   *jsonapi.Config `toml:"json"`
+	Stripe *stripe.Config  `toml:"stripe"`
+	Adyen  *adyen.Config   `toml:"adyen"`
+}
+
+// An Endpoint is a table [endpoints.NAME].
+type Endpoint struct {
+	Limits
+	notify.Config
+}

@@ -1,0 +1,227 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"unstuck/adapters/adyen"
+	"unstuck/adapters/holdapi"
+	"unstuck/adapters/httpcall"
+	"unstuck/adapters/jsonapi"
+	"unstuck/adapters/notify"
+	"unstuck/adapters/setting"
+	"unstuck/adapters/stripe"
+	"unstuck/reconcile"
+)
+
+// ShopEndpoint names the endpoint of notify_url.
+const ShopEndpoint = "shop"
+
+// nameShape keeps a name usable in a webhook's URL and on a command line.
+var nameShape = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// Engine returns the policy, providers and endpoints that the settings describe.
+func (s *Settings) Engine() reconcile.Config {
+	return reconcile.Config{
+		Policy:    reconcile.Policy{StaleAfter: s.StaleAfter.Length(), RetryMax: s.RetryMax.Length(), RaiseAfter: s.RaiseAfter.Length()},
+		Providers: slices.Clone(s.connections), Endpoints: slices.Clone(s.receivers),
+		DefaultPayment: s.PaymentProvider, DefaultStock: s.StockProvider,
+	}
+}
+
+func (s *Settings) connect() error {
+	err := errors.Join(
+		s.addProvider(s.PaymentMode, holdapi.Config{
+			Kind: reconcile.Payment, URL: s.PaymentURL, Token: s.PaymentToken, Lookup: s.PaymentLookup, HoldLifetime: &s.PaymentHoldLifetime.Duration,
+		}),
+		s.addProvider(s.StockMode, holdapi.Config{
+			Kind: reconcile.Stock, URL: s.StockURL, Token: s.StockToken, Lookup: s.StockLookup, HoldLifetime: &s.StockHoldLifetime.Duration,
+		}),
+		s.addEndpoint(),
+	)
+	if err != nil {
+		return err
+	}
+	var faults []error
+	for _, name := range slices.Sorted(maps.Keys(s.Providers)) {
+		faults = append(faults, within("providers."+name, s.connectProvider(name, s.Providers[name])))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Endpoints)) {
+		faults = append(faults, within("endpoints."+name, s.connectEndpoint(name, s.Endpoints[name])))
+	}
+	if err := errors.Join(faults...); err != nil {
+		return err
+	}
+	return errors.Join(s.chooseDefault(reconcile.Payment, &s.PaymentProvider), s.chooseDefault(reconcile.Stock, &s.StockProvider))
+}
+
+func within(table string, err error) error {
+	if err != nil {
+		return fmt.Errorf("[%s]: %w", table, err)
+	}
+	return nil
+}
+
+// addProvider makes the provider that the options describe. A table of its name may add the
+// shared keys to it.
+func (s *Settings) addProvider(mode Mode, hold holdapi.Config) error {
+	if hold.URL == "" {
+		return nil
+	}
+	name := string(hold.Kind)
+	if _, err := httpcall.ParseURL(s.Name(name+"_url"), hold.URL); err != nil {
+		return err
+	}
+	p := s.Providers[name]
+	if p.adapters() > 0 {
+		return fmt.Errorf("%s and [providers.%s] both describe a provider named %[2]s; remove one, or rename the table", s.Name(name+"_url"), name)
+	}
+	if p.Hold = &hold; s.origins[name+"_mode"] != "" {
+		p.Mode = mode
+	}
+	s.Providers[name] = p
+	return nil
+}
+
+func (s *Settings) addEndpoint() error {
+	if s.NotifyURL == "" {
+		if s.NotifySecret.Reveal() != "" {
+			return fmt.Errorf("%s is set and %s is not, so the shop would hear nothing; set both or neither", s.Name("notify_secret"), s.Name("notify_url"))
+		}
+		return nil
+	}
+	if _, err := httpcall.ParseURL(s.Name("notify_url"), s.NotifyURL); err != nil {
+		return err
+	}
+	if s.NotifySecret.Reveal() == "" {
+		return fmt.Errorf("%s is missing, and events are never sent unsigned; make one with: echo whsec_$(openssl rand -base64 32)", s.Name("notify_secret"))
+	}
+	if _, err := notify.ParseKeys(s.Name("notify_secret"), s.NotifySecret); err != nil {
+		return err
+	}
+	e := s.Endpoints[ShopEndpoint]
+	if e.URL != "" || len(e.Secrets)+len(e.Events) > 0 {
+		return fmt.Errorf("%s and [endpoints.%s] both describe an endpoint named %[2]s; remove one, or rename the table", s.Name("notify_url"), ShopEndpoint)
+	}
+	e.URL, e.Secrets = s.NotifyURL, []setting.Secret{s.NotifySecret}
+	for _, name := range s.NotifyEvents {
+		var event reconcile.EventType
+		if err := choose(&event, []byte(name), reconcile.EventTypes...); err != nil {
+			return fmt.Errorf("%s: %w", s.Name("notify_events"), err)
+		}
+		e.Events = append(e.Events, event)
+	}
+	s.Endpoints[ShopEndpoint] = e
+	return nil
+}
+
+func (s *Settings) limitsOf(name string, l Limits) (reconcile.Limits, error) {
+	limits := reconcile.Limits{
+		Timeout: cmp.Or(l.Timeout, s.CallTimeout).Length(), Concurrency: cmp.Or(l.Concurrency, s.Concurrency).N, Rate: l.Rate,
+	}
+	switch {
+	case !nameShape.MatchString(name) || name == reconcile.NoStock:
+		return limits, fmt.Errorf("a name is up to 64 letters, digits, - and _, and is not %q; rename the table", reconcile.NoStock)
+	case l.Rate < 0 || math.IsNaN(l.Rate) || math.IsInf(l.Rate, 0):
+		return limits, errors.New("rate must be the most calls per second; leave it out for no limit")
+	}
+	return limits, nil
+}
+
+func (s *Settings) connectProvider(name string, p Provider) (err error) {
+	c := reconcile.Connection{Name: name, Mode: p.Mode.Mode}
+	if c.Limits, err = s.limitsOf(name, p.Limits); err != nil {
+		return err
+	}
+	for _, code := range slices.Sorted(maps.Keys(p.ApproveAbove)) {
+		limit := reconcile.Money{Amount: p.ApproveAbove[code], Currency: reconcile.Currency(strings.ToUpper(code))}
+		if _, known := limit.Currency.Digits(); !known || limit.Amount < 0 {
+			return fmt.Errorf("approve_above.%s must be an ISO 4217 code with an amount in its minor unit, like approve_above = { JPY = 50000 }", code)
+		}
+		c.ApproveAbove = append(c.ApproveAbove, limit)
+	}
+	if c.Provider, err = s.adapter(p, c.Limits.Concurrency); err != nil {
+		return err
+	}
+	s.connections = append(s.connections, c)
+	return nil
+}
+
+func (p Provider) adapters() (count int) {
+	for _, given := range []bool{p.Hold != nil, p.JSON != nil, p.Stripe != nil, p.Adyen != nil} {
+		if given {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *Settings) adapter(p Provider, concurrency int) (reconcile.Provider, error) {
+	switch {
+	case p.adapters() != 1:
+		return nil, fmt.Errorf("it has %d of the tables hold, json, stripe and adyen; give exactly one, like [providers.NAME.stripe]", p.adapters())
+	case p.Hold != nil:
+		p.Hold.LateWindow = cmp.Or(p.Hold.LateWindow, &s.LateWindow)
+		p.Hold.ResendWindow = cmp.Or(p.Hold.ResendWindow, &s.ResendWindow.Duration)
+		return holdapi.New(*p.Hold, concurrency)
+	case p.JSON != nil:
+		return jsonapi.New(*p.JSON, concurrency)
+	case p.Stripe != nil:
+		return stripe.New(*p.Stripe, concurrency)
+	default:
+		return adyen.New(*p.Adyen, concurrency)
+	}
+}
+
+func (s *Settings) connectEndpoint(name string, e Endpoint) (err error) {
+	if _, taken := s.Providers[name]; taken {
+		return errors.New("a provider has the same name; rename one of the two")
+	}
+	receiver := reconcile.Endpoint{Name: name, Types: e.Events}
+	if receiver.Limits, err = s.limitsOf(name, e.Limits); err != nil {
+		return err
+	}
+	if receiver.Notifier, err = notify.New(e.Config, receiver.Limits.Concurrency); err != nil {
+		return err
+	}
+	s.receivers = append(s.receivers, receiver)
+	return nil
+}
+
+// chooseDefault never chooses "none" by itself: a forgotten stock provider would otherwise
+// complete orders that nobody ships.
+func (s *Settings) chooseDefault(kind reconcile.Kind, chosen *string) error {
+	var names []string
+	for _, c := range s.connections {
+		if c.Provider.Traits().Kind == kind {
+			names = append(names, c.Name)
+		}
+	}
+	if *chosen == "" && len(names) == 1 {
+		*chosen = names[0]
+	}
+	if kind == reconcile.Stock {
+		names = append(names, reconcile.NoStock)
+	}
+	if *chosen != "" && !slices.Contains(names, *chosen) {
+		return fmt.Errorf("%s: there is no %s provider named %q; choose from %v, or add [providers.%s]", s.Name(string(kind)+"_provider"), kind, *chosen, names, *chosen)
+	}
+	return nil
+}
+
+// Gaps lists what the settings leave out, that a shop is likely to miss.
+func (s *Settings) Gaps() (gaps []string) {
+	if s.PaymentProvider == "" {
+		gaps = append(gaps, "there is no default payment provider, so an order that names none is refused; set UNSTUCK_PAYMENT_URL, or UNSTUCK_PAYMENT_PROVIDER to one of the config file")
+	}
+	if s.StockProvider == "" {
+		gaps = append(gaps, "there is no default stock provider, so an order that names none is refused; set UNSTUCK_STOCK_URL, or UNSTUCK_STOCK_PROVIDER to one of the config file or to none")
+	}
+	return gaps
+}

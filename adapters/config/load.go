@@ -1,0 +1,135 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// MinToken is the fewest characters in api_token.
+const MinToken = 16
+
+// Sources are where settings come from. A flag wins over a variable, and that over the file.
+type Sources struct {
+	// File is the config file's path, or empty.
+	File string
+	// Variable reads the environment, if it is set. An empty variable counts as not set.
+	Variable func(name string) string
+	// Flags has the flags that were given, by [Option.Flag].
+	Flags map[string]string
+}
+
+// Load reads and checks the settings. It calls nobody. Its errors name the setting as it was
+// given, and never quote a secret.
+func Load(from Sources) (*Settings, error) {
+	s := &Settings{origins: map[string]string{}, Providers: map[string]Provider{}, Endpoints: map[string]Endpoint{}}
+	var faults []error
+	for _, option := range Options() {
+		if option.Default != "" {
+			faults = append(faults, option.set(s, option.Default))
+		}
+	}
+	if from.File != "" {
+		faults = append(faults, s.readFile(from.File))
+	}
+	for _, option := range Options() {
+		faults = append(faults, s.override(option, from))
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(s.checkToken(), s.checkOIDC(), s.connect()); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Settings) override(option Option, from Sources) error {
+	origin := "--" + option.Flag()
+	text, given := from.Flags[option.Flag()]
+	if !given && from.Variable != nil {
+		origin, text = option.Variable(), from.Variable(option.Variable())
+		given = text != ""
+	}
+	if !given {
+		return nil
+	}
+	s.origins[option.Key] = origin
+	if err := option.set(s, strings.TrimSpace(text)); err != nil {
+		return fmt.Errorf("%s: %w", origin, err)
+	}
+	return nil
+}
+
+func (s *Settings) readFile(path string) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return fmt.Errorf("read the config file: %w", err)
+	}
+	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
+	if err := toml.NewDecoder(bytes.NewReader(content)).DisallowUnknownFields().Decode(s); err != nil {
+		return explain(path, err)
+	}
+	var given map[string]any // only its keys are read
+	if err := toml.Unmarshal(content, &given); err != nil {
+		return explain(path, err)
+	}
+	for key := range given {
+		s.origins[key] = key + " in " + path
+	}
+	return nil
+}
+
+// explain leaves out the decoder's excerpt of the file, whose lines may hold secrets.
+func explain(path string, err error) error {
+	at := func(failure *toml.DecodeError, message string) error {
+		line, _ := failure.Position()
+		if key := strings.Join(failure.Key(), "."); key != "" {
+			message = key + ": " + message
+		}
+		return fmt.Errorf("%s, line %d: %s", path, line, message)
+	}
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		var faults []error
+		for i := range unknown.Errors {
+			faults = append(faults, at(&unknown.Errors[i], "there is no such key here; check its spelling and the [table] above it against docs/settings.md"))
+		}
+		return errors.Join(faults...)
+	}
+	if failure, ok := errors.AsType[*toml.DecodeError](err); ok {
+		return at(failure, strings.TrimPrefix(failure.Error(), "toml: "))
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+func (s *Settings) checkToken() error {
+	token := s.APIToken.Reveal()
+	if token != "" && (len(token) < MinToken || strings.ContainsFunc(token, unicode.IsSpace)) {
+		return fmt.Errorf("%s must be at least %d characters with no spaces, since it can refund orders; make one with: openssl rand -hex 24",
+			s.Name("api_token"), MinToken)
+	}
+	return nil
+}
+
+func (s *Settings) checkOIDC() error {
+	if s.OIDC == nil {
+		return nil
+	}
+	return s.OIDC.Check()
+}
+
+// Logger makes the log that the settings ask for.
+func (s *Settings) Logger(w io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.LogLevel.Level}
+	if s.LogFormat.name == "json" {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}

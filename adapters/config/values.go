@@ -1,0 +1,188 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // for machines with no zone files
+
+	"unstuck/adapters/setting"
+	"unstuck/adapters/store"
+	"unstuck/reconcile"
+)
+
+// The limits of the values.
+const (
+	MinPeriod = time.Millisecond
+	MaxPeriod = 10 * 365 * 24 * time.Hour
+	MaxCount  = 100_000
+)
+
+// The types here are structs, because the TOML decoder fills a string type without checking it.
+
+// An Address is a host and a port to listen on.
+type Address struct{ hostPort string }
+
+func (a Address) String() string { return a.hostPort }
+
+// UnmarshalText reads host:port.
+func (a *Address) UnmarshalText(text []byte) error {
+	_, port, err := net.SplitHostPort(string(text))
+	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
+		return fmt.Errorf("%q is not a host and a port; write it like 127.0.0.1:8080, or :8080 for every address", text)
+	}
+	a.hostPort = string(text)
+	return nil
+}
+
+// A Database is the path of an SQLite file, or a PostgreSQL URL. It prints without its password.
+type Database struct{ setting.Secret }
+
+func (d Database) String() string {
+	if store.IsPostgres(d.Reveal()) {
+		return withoutSecrets(d.Reveal())
+	}
+	return d.Reveal()
+}
+
+// UnmarshalText reads it like a secret. A file can hold only a URL, so that the SQLite address
+// "file:unstuck.db" is not taken for one.
+func (d *Database) UnmarshalText(text []byte) error {
+	const fix = "give the plain path of an SQLite file, or a URL like postgres://user:password@host/name"
+	if err := d.Secret.UnmarshalText(text); err != nil {
+		return fmt.Errorf("%w; %s", err, fix)
+	}
+	value := d.Reveal()
+	if store.IsPostgres(value) {
+		if _, err := url.Parse(value); err != nil {
+			return errors.New("the URL cannot be read; percent-encode any / ? # % or space in its password")
+		}
+		return nil
+	}
+	keywords := strings.Contains(value, "password=") || strings.Contains(value, "dbname=")
+	if value == "" || value == ":memory:" || keywords || strings.Contains(value, "://") || strings.HasPrefix(string(text), "file:") {
+		return errors.New("this is no kind of database that is known; " + fix)
+	}
+	return nil
+}
+
+// withoutSecrets drops a URL's password and query.
+func withoutSecrets(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return setting.SecretOf(address).String()
+	}
+	u.RawQuery, u.Fragment = "", ""
+	return u.Redacted()
+}
+
+// A Period is a duration above zero.
+type Period struct{ setting.Duration }
+
+// Length returns the duration, or zero if it is not set.
+func (p Period) Length() time.Duration { return p.Duration.Duration }
+
+// UnmarshalText reads a duration such as "30s".
+func (p *Period) UnmarshalText(text []byte) error {
+	if err := p.Duration.UnmarshalText(text); err != nil {
+		return err
+	}
+	if p.Length() < MinPeriod || p.Length() > MaxPeriod {
+		return fmt.Errorf("%q is out of range; give from %s to ten years", text, MinPeriod)
+	}
+	return nil
+}
+
+// A Count is a whole number above zero.
+type Count struct{ N int }
+
+func (c Count) String() string { return strconv.Itoa(c.N) }
+
+// UnmarshalText reads the number.
+func (c *Count) UnmarshalText(text []byte) error {
+	n, err := strconv.ParseInt(strings.ReplaceAll(string(text), "_", ""), 10, 32)
+	if err != nil || n < 1 || n > MaxCount {
+		return fmt.Errorf("%q is not a whole number from 1 to %d", text, MaxCount)
+	}
+	c.N = int(n)
+	return nil
+}
+
+// A List is an array in the file, and has commas between its entries elsewhere.
+type List []string
+
+func (l List) String() string { return strings.Join(l, ",") }
+
+// UnmarshalText splits text at commas and spaces.
+func (l *List) UnmarshalText(text []byte) error {
+	*l = strings.Fields(strings.ReplaceAll(string(text), ",", " "))
+	return nil
+}
+
+func choose[Word ~string](chosen *Word, text []byte, known ...Word) error {
+	if *chosen = Word(strings.ToLower(string(text))); !slices.Contains(known, *chosen) {
+		return fmt.Errorf("%q is not known; choose from %v", text, known)
+	}
+	return nil
+}
+
+// A Mode is how far a provider's tracked and imported orders are repaired without a person.
+type Mode struct{ reconcile.Mode }
+
+func (m Mode) String() string { return string(m.Mode) }
+
+// UnmarshalText reads a mode's name.
+func (m *Mode) UnmarshalText(text []byte) error {
+	return choose(&m.Mode, text, reconcile.Observe, reconcile.Suggest, reconcile.Automatic)
+}
+
+// A LogFormat is text or json.
+type LogFormat struct{ name string }
+
+func (f LogFormat) String() string { return f.name }
+
+// UnmarshalText reads a format's name.
+func (f *LogFormat) UnmarshalText(text []byte) error { return choose(&f.name, text, "text", "json") }
+
+// A LogLevel is the least level that is logged.
+type LogLevel struct{ slog.Level }
+
+func (l LogLevel) String() string { return strings.ToLower(l.Level.String()) }
+
+// UnmarshalText reads a level's name.
+func (l *LogLevel) UnmarshalText(text []byte) error {
+	if err := choose(new(string), text, "debug", "info", "warn", "error"); err != nil {
+		return err
+	}
+	return l.Level.UnmarshalText(text)
+}
+
+// A Zone is a time zone.
+type Zone struct{ *time.Location }
+
+// UnmarshalText reads an IANA name.
+func (z *Zone) UnmarshalText(text []byte) (err error) {
+	if z.Location, err = time.LoadLocation(string(text)); err != nil {
+		return fmt.Errorf("%q is not a time zone; write it like UTC or Asia/Tokyo", text)
+	}
+	return nil
+}
+
+// originOf keeps a URL's scheme and host, since a webhook's path is often its secret.
+func originOf(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" {
+		return setting.SecretOf(address).String()
+	}
+	origin := u.Scheme + "://" + u.Host
+	if strings.TrimSuffix(address, "/") != origin {
+		origin += "/…"
+	}
+	return origin
+}

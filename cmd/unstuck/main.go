@@ -1,0 +1,121 @@
+// Unstuck takes orders through a payment provider and a stock system, and brings every one of
+// them to a right end. See docs/commands.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v3"
+)
+
+func commands() []*cli.Command {
+	return []*cli.Command{
+		serveCommand(),
+	}
+}
+
+// The exit codes.
+const (
+	exitFailure    = 1
+	exitUsage      = 2
+	exitNeedPerson = 3
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
+	os.Exit(run(ctx, rootCommand(), os.Args))
+}
+
+func rootCommand() *cli.Command {
+	root := &cli.Command{
+		Name:     "unstuck",
+		Usage:    "take orders, and bring every one to a right end",
+		Flags:    commonFlags(),
+		Commands: commands(),
+		Reader:   os.Stdin, Writer: os.Stdout, ErrWriter: os.Stderr,
+
+		EnableShellCompletion:           true,
+		ConfigureShellCompletionCommand: func(completion *cli.Command) { completion.Hidden = false },
+		ExitErrHandler:                  func(context.Context, *cli.Command, error) {},
+	}
+	refuseWrongUsage(root)
+	return root
+}
+
+// refuseWrongUsage gives every command the same exit code and short message for it. A command
+// takes arguments only if it describes them.
+func refuseWrongUsage(cmd *cli.Command) {
+	cmd.HideHelpCommand = len(cmd.Commands) == 0 // or no order and no user could be called "help"
+	cmd.OnUsageError = func(_ context.Context, cmd *cli.Command, err error, _ bool) error {
+		return wrongUsage(cmd, "%v", err)
+	}
+	action := cmd.Action
+	cmd.Action = func(ctx context.Context, cmd *cli.Command) error {
+		switch {
+		case cmd.Args().Present() && len(cmd.Commands) > 0 && cmd.ArgsUsage == "":
+			return wrongUsage(cmd, "there is no command %q", cmd.Args().First())
+		case cmd.Args().Present() && cmd.ArgsUsage == "" && len(cmd.Arguments) == 0:
+			return wrongUsage(cmd, "this command takes no arguments")
+		case action != nil:
+			return action(ctx, cmd)
+		case cmd == cmd.Root():
+			return exitError{exitUsage, cli.ShowRootCommandHelp(cmd)}
+		default:
+			return exitError{exitUsage, cli.ShowSubcommandHelp(cmd)}
+		}
+	}
+	for _, sub := range cmd.Commands {
+		refuseWrongUsage(sub)
+	}
+}
+
+// An exitError ends the process with a code, and with a message if it has a cause.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e exitError) Error() string {
+	if e.cause == nil {
+		return ""
+	}
+	return e.cause.Error()
+}
+
+func (e exitError) Unwrap() error { return e.cause }
+
+func wrongUsage(cmd *cli.Command, format string, args ...any) error {
+	return exitError{exitUsage, fmt.Errorf("%s; see %s --help", fmt.Sprintf(format, args...), cmd.FullName())}
+}
+
+// arguments returns the arguments of a command that needs exactly count of them.
+func arguments(cmd *cli.Command, count int) ([]string, error) {
+	if cmd.NArg() != count {
+		return nil, wrongUsage(cmd, "give %s", cmd.ArgsUsage)
+	}
+	return cmd.Args().Slice(), nil
+}
+
+func run(ctx context.Context, root *cli.Command, args []string) (code int) {
+	err := root.Run(ctx, args)
+	if err == nil {
+		return 0
+	}
+	for line := range strings.Lines(err.Error()) {
+		fmt.Fprintln(root.ErrWriter, "unstuck:", printable(strings.TrimSuffix(line, "\n")))
+	}
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	if _, ok := errors.AsType[cli.ExitCoder](err); ok {
+		return exitUsage // the library's own, for help on a command that does not exist
+	}
+	return exitFailure
+}

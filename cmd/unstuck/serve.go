@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	"github.com/urfave/cli/v3"
+
+	"unstuck/adapters/config"
+)
+
+func serveCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "serve",
+		Usage: "run the API, the console and the sweep",
+		Description: "Each setting is also a variable and a key of the config file. A flag wins over a variable, and that over the file.\n" +
+			"On SIGTERM the server takes no more requests, and exits once the answers that it is owed are saved.",
+		Flags:  settingFlags(),
+		Action: withNewProgram(serve),
+	}
+}
+
+func serve(ctx context.Context, _ *cli.Command, p *program) error {
+	s, err := newServer(p, nil)
+	if err != nil {
+		return err
+	}
+	listener, err := listen(p.settings)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if err := warnOfGaps(ctx, p); err != nil {
+		return err
+	}
+	p.log.Info("serving", "url", "http://"+listener.Addr().String(), "database", p.settings.Database.String())
+	return s.serve(ctx, listener)
+}
+
+func listen(settings *config.Settings) (net.Listener, error) {
+	listener, err := net.Listen("tcp", settings.Listen.String())
+	if err != nil {
+		return nil, fmt.Errorf("%w; set %s to an address that is free", err, settings.Name("listen"))
+	}
+	return listener, nil
+}
+
+func warnOfGaps(ctx context.Context, p *program) error {
+	for _, gap := range p.settings.Gaps() {
+		p.log.Warn(gap)
+	}
+	hasUsers, err := p.access.HasUsers(ctx)
+	if err != nil {
+		return err
+	}
+	if !hasUsers && p.settings.OIDC == nil {
+		p.log.Warn("there is no user, so nobody can sign in to the console; add one with: unstuck user add NAME --role admin")
+	}
+	tokens, err := p.access.Tokens(ctx)
+	if err == nil && len(tokens) == 0 && !p.access.HasStaticToken() {
+		p.log.Warn("there is no API token, so the API refuses everyone; set UNSTUCK_API_TOKEN, or add one with: unstuck token add NAME --role shop")
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net"
+
+	"github.com/a-h/templ"
+
+	"unstuck/web"
+	"unstuck/web/console"
+)
+
+// A server is a program with its routes and jobs. What it is made of is in wiring.go.
+type server struct {
+	*program
+	web     *web.Server
+	console *console.Console
+	jobs    []job
+}
+
+// newServer wires everything up, and starts nothing. The banner may be nil.
+func newServer(p *program, banner templ.Component) (s *server, err error) {
+	s = &server{program: p}
+	s.web, err = web.New(web.Config{
+		PublicURL: p.settings.PublicURL, TrustedProxies: p.settings.TrustedProxies, Ready: p.store.Ping, Logger: p.log,
+	}, p.access)
+	if err != nil {
+		return nil, err
+	}
+	s.console = console.New(console.Config{
+		Store: p.store, Engine: p.engine, SweepEvery: p.settings.SweepEvery.Length(), Banner: banner, Log: p.log,
+	})
+	return s, s.wire()
+}
+
+// serve answers and works until ctx ends, and then drains.
+func (s *server) serve(ctx context.Context, listener net.Listener) error {
+	if err := s.engine.Start(ctx); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	scheduler, err := startJobs(ctx, s.jobs, s.log)
+	if err != nil {
+		return err
+	}
+	err = s.web.Serve(ctx, listener)
+	stop()
+	s.log.Info("draining")
+	// The engine first: a sweep ends only once its orders are saved.
+	return errors.Join(err, s.drain(), scheduler.Shutdown())
+}

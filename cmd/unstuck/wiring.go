@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"unstuck/adapters/oidc"
+	"unstuck/reconcile"
+	"unstuck/web/api"
+	"unstuck/web/audit"
+	"unstuck/web/settings"
+	"unstuck/web/signin"
+)
+
+// sweepOverlap lets sweeps go on while earlier ones wait for a provider that hangs.
+const sweepOverlap = 64
+
+// wire adds every route and every job.
+func (s *server) wire() error {
+	routes, sweepEvery := s.web.Routes, s.settings.SweepEvery.Length()
+	api.Mount(routes, api.Config{Store: s.store, Engine: s.engine, SweepEvery: sweepEvery})
+	s.console.Mount(routes)
+	audit.Mount(routes, s.console, s.store)
+	settings.Mount(routes, settings.Config{Console: s.console, Access: s.access, Engine: s.engine})
+
+	s.schedule(job{name: "sweep", every: sweepEvery, overlap: sweepOverlap, run: s.sweep})
+	s.schedule(job{name: "pruning of sign-ins", every: time.Hour, run: s.pruneAccess})
+	return s.mountSignIn()
+}
+
+func (s *server) mountSignIn() (err error) {
+	config := signin.Config{Console: s.console, Access: s.access, Log: s.log}
+	if s.settings.OIDC != nil {
+		if config.Federation, err = oidc.New(*s.settings.OIDC); err != nil {
+			return err
+		}
+	}
+	signin.Mount(s.web.Routes, config)
+	return nil
+}
+
+func (s *server) sweep(ctx context.Context) error {
+	run, err := s.engine.Sweep(ctx, reconcile.TriggerTimer, nil)
+	if run.Orders+run.Errors > 0 {
+		s.log.Info("swept", "orders", run.Orders, "completed", run.Completed, "canceled", run.Canceled,
+			"healing", run.Healing, "need_person", run.NeedPerson, "errors", run.Errors)
+	}
+	return err
+}
+
+func (s *server) pruneAccess(ctx context.Context) error {
+	_, err := s.access.Prune(ctx)
+	return err
+}

@@ -1,0 +1,103 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"reflect"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/reconcile"
+)
+
+// maxPooled keeps one large body from holding its memory for good.
+const maxPooled = 64 << 10
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// Decode reads a request's JSON object into body. An empty body is an object with no fields.
+// A field that body lacks is refused, since a misspelled one would be lost without a word.
+func Decode[Body any](c echo.Context, body *Body) error {
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer func() {
+		if buffer.Reset(); buffer.Cap() <= maxPooled {
+			buffers.Put(buffer)
+		}
+	}()
+	if _, err := buffer.ReadFrom(c.Request().Body); err != nil {
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			return err
+		}
+		return malformed("the body did not arrive in full")
+	}
+	text := bytes.TrimSpace(buffer.Bytes())
+	if len(text) == 0 {
+		return nil
+	}
+	// The decoder would replace such bytes, and make one id of two.
+	if !utf8.Valid(text) {
+		return malformed("the body is not text in UTF-8")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(body); err != nil {
+		return explain(err)
+	}
+	if decoder.InputOffset() < int64(len(text)) {
+		return malformed("the body goes on after its JSON object; send one object in a request")
+	}
+	return nil
+}
+
+func malformed(detail string) error { return echo.NewHTTPError(http.StatusBadRequest, detail) }
+
+func invalid(format string, args ...any) error {
+	return reconcile.Deny(reconcile.DeniedInvalid, format, args...)
+}
+
+func explain(err error) error {
+	if reconcile.DenialOf(err) != "" {
+		return err
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return malformed(fmt.Sprintf("the body is not JSON: %v, at byte %d", syntax, syntax.Offset))
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return malformed("the body's JSON is cut off")
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if wrong.Field == "" {
+			return invalid("the body must be a JSON object")
+		}
+		return invalid("%s must be %s", wrong.Field, expected(wrong))
+	}
+	if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
+		return invalid("there is no field %.100s; check its spelling, or put data of your own in an order's metadata", field)
+	}
+	return invalid("the body cannot be read: %.200v", err)
+}
+
+func expected(wrong *json.UnmarshalTypeError) string {
+	switch wrong.Type.Kind() {
+	case reflect.Int, reflect.Int64:
+		if strings.HasSuffix(wrong.Field, "amount") {
+			return "a whole number in the currency's minor unit, with no quotes or decimal point: 19.99 USD is 1999"
+		}
+		return "a whole number, with no quotes or decimal point"
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "an array"
+	default:
+		return "an object"
+	}
+}

@@ -1,0 +1,137 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/reconcile"
+	"unstuck/web/guard"
+)
+
+// An Order is an order in a reply.
+type Order struct {
+	reconcile.Public
+	Origin reconcile.Origin `json:"origin,omitzero"`
+	// TransactionID is the payment's, once it is known.
+	TransactionID string `json:"transaction_id,omitzero"`
+	// NextAction is for the shop alone.
+	NextAction json.RawMessage `json:"next_action,omitzero"`
+	Stuck      *Stuck          `json:"stuck,omitzero"`
+	Requests   []Request       `json:"requests,omitzero"`
+	History    []Entry         `json:"history,omitzero"`
+}
+
+// Stuck says where an order is not moving, and since when.
+type Stuck struct {
+	Since     time.Time      `json:"since"`
+	Provider  string         `json:"provider,omitzero"`
+	Step      reconcile.Step `json:"step,omitzero"`
+	RequestID string         `json:"request_id,omitzero"`
+	Deadline  time.Time      `json:"deadline,omitzero"`
+}
+
+// A Request is one hold at a provider.
+type Request struct {
+	RequestID     string             `json:"request_id"`
+	Provider      string             `json:"provider"`
+	Line          int                `json:"line"`
+	Position      reconcile.Position `json:"position"`
+	TransactionID string             `json:"transaction_id,omitzero"`
+	ExpiresAt     time.Time          `json:"expires_at,omitzero"`
+}
+
+// An Entry is one thing that happened to an order. See [reconcile.Entry].
+type Entry struct {
+	At         time.Time           `json:"at"`
+	Kind       reconcile.EntryKind `json:"kind"`
+	RequestID  string              `json:"request_id,omitzero"`
+	Endpoint   string              `json:"endpoint,omitzero"`
+	Step       reconcile.Step      `json:"step,omitzero"`
+	Why        reconcile.Why       `json:"why,omitzero"`
+	AnsweredAt time.Time           `json:"answered_at,omitzero"`
+	Outcome    reconcile.Outcome   `json:"outcome,omitzero"`
+	Refusal    reconcile.Refusal   `json:"refusal,omitzero"`
+	Hold       reconcile.Hold      `json:"hold,omitzero"`
+	HTTPStatus int                 `json:"http_status,omitzero"`
+	Detail     string              `json:"detail,omitzero"`
+	Repeats    int                 `json:"repeats,omitzero"`
+	Status     reconcile.Status    `json:"status,omitzero"`
+	Reason     reconcile.Reason    `json:"reason,omitzero"`
+	Cause      reconcile.Cause     `json:"cause,omitzero"`
+	Fact       reconcile.Fact      `json:"fact,omitzero"`
+	Deed       *reconcile.Deed     `json:"deed,omitzero"`
+}
+
+// Include says which of an order's longer parts are wanted.
+type Include struct{ Requests, History bool }
+
+// Describe writes an order out, without the buyer's next action.
+func Describe(o *reconcile.Order, include Include) Order {
+	order := Order{Public: o.Public(), Origin: o.Origin}
+	if payment := o.Current(reconcile.PaymentLine); payment != nil {
+		order.TransactionID = payment.TransactionID
+	}
+	if s := o.Stuck; s.Cause != "" {
+		order.Stuck = &Stuck{s.Since.Time(), s.Provider, s.Step, s.RequestID, timeOf(s.Deadline)}
+	}
+	if include.Requests {
+		order.Requests = requestsOf(o)
+	}
+	if include.History {
+		order.History = historyOf(o)
+	}
+	return order
+}
+
+// Reply answers with an order.
+func Reply(c echo.Context, status int, o *reconcile.Order, include Include) error {
+	order := Describe(o, include)
+	if o.Status == reconcile.Pending && guard.Actor(c).Role == reconcile.Shop {
+		order.NextAction = o.NextAction
+	}
+	return send(c, status, &order)
+}
+
+var jsonType = []string{echo.MIMEApplicationJSON}
+
+// send spares what echo's own JSON does for each reply: parsing the query, in search of "pretty".
+func send[Body any](c echo.Context, status int, body *Body) error {
+	response := c.Response()
+	response.Header()[echo.HeaderContentType] = jsonType
+	response.Status = status
+	return json.NewEncoder(response).Encode(body)
+}
+
+// timeOf gives the zero time for Never, so that it is left out.
+func timeOf(at reconcile.Instant) time.Time {
+	if at >= reconcile.Never {
+		return time.Time{}
+	}
+	return at.Time()
+}
+
+func requestsOf(o *reconcile.Order) []Request {
+	requests := make([]Request, len(o.Requests))
+	for i := range o.Requests {
+		r := &o.Requests[i]
+		requests[i] = Request{r.ID, o.ProviderOf(r.Line), r.Line, r.Position(), r.TransactionID, timeOf(r.ExpiresAt)}
+	}
+	return requests
+}
+
+func historyOf(o *reconcile.Order) []Entry {
+	history := make([]Entry, len(o.History))
+	for i, e := range o.History {
+		history[i] = Entry{
+			At: e.At.Time(), Kind: e.Kind, Endpoint: e.Endpoint, Step: e.Step, Why: e.Why, AnsweredAt: e.AnsweredAt.Time(),
+			Outcome: e.Outcome, Refusal: e.Refusal, Hold: e.Hold, HTTPStatus: e.HTTPStatus, Detail: e.Detail, Repeats: e.Repeats,
+			Status: e.Status, Reason: e.Reason, Cause: e.Cause, Fact: e.Fact, Deed: e.Deed,
+		}
+		if e.Request >= 1 && e.Request <= len(o.Requests) {
+			history[i].RequestID = o.Requests[e.Request-1].ID
+		}
+	}
+	return history
+}

@@ -1,0 +1,129 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/reconcile"
+	"unstuck/web/console"
+	"unstuck/web/guard"
+)
+
+// DefaultLimit is the length of a page, unless the caller asks for another.
+const DefaultLimit = 100
+
+// A List is one page of orders.
+type List struct {
+	Orders []Order `json:"orders"`
+	// Next is the value of "after" for the following page. The last page has none.
+	Next reconcile.Cursor `json:"next,omitzero"`
+}
+
+func (h handlers) order(c echo.Context) error {
+	include, err := parseInclude(c.QueryParams())
+	if err != nil {
+		return err
+	}
+	order, err := h.Store.Order(c.Request().Context(), guard.Param(c, "id"))
+	if err != nil {
+		return err
+	}
+	return Reply(c, http.StatusOK, order, include)
+}
+
+func parseInclude(query url.Values) (include Include, err error) {
+	for part := range strings.SplitSeq(strings.Join(query["include"], ","), ",") {
+		switch strings.TrimSpace(part) {
+		case "":
+		case "requests":
+			include.Requests = true
+		case "history":
+			include.History = true
+		default:
+			return include, invalid(`"include" must be requests, history, or both with a comma between them`)
+		}
+	}
+	return include, nil
+}
+
+func parseLimit(query url.Values) (int, error) {
+	if !query.Has("limit") {
+		return DefaultLimit, nil
+	}
+	limit, err := strconv.Atoi(query.Get("limit"))
+	if err != nil || limit < 1 || limit > reconcile.MaxPage {
+		return 0, invalid(`"limit" must be from 1 to %d`, reconcile.MaxPage)
+	}
+	return limit, nil
+}
+
+func (h handlers) list(c echo.Context) error {
+	// Echo's own reading drops a pair that it cannot parse, which would select more than was meant.
+	query, err := url.ParseQuery(c.QueryString())
+	if err != nil {
+		return malformed("the query cannot be read: " + err.Error())
+	}
+	include, err := parseInclude(query)
+	if err != nil {
+		return err
+	}
+	query.Del("include")
+	page, err := h.find(c.Request().Context(), query)
+	if err != nil {
+		return err
+	}
+	list := List{Orders: make([]Order, len(page.Rows)), Next: page.Next}
+	for i, order := range page.Rows {
+		list.Orders[i] = Describe(order, include)
+	}
+	return send(c, http.StatusOK, &list)
+}
+
+func (h handlers) find(ctx context.Context, query url.Values) (page reconcile.Page[*reconcile.Order], err error) {
+	limit, err := parseLimit(query)
+	if err != nil {
+		return page, err
+	}
+	query.Del("limit")
+	if query.Has("q") {
+		if len(query) > 1 {
+			return page, invalid(`"q" searches all orders, and takes no filter or cursor beside it`)
+		}
+		found, err := h.Store.Search(ctx, query.Get("q"))
+		page.Rows = found[:min(len(found), limit)]
+		return page, err
+	}
+	filter, err := console.ParseFilter(query.Encode())
+	if err != nil {
+		return page, err
+	}
+	return h.Store.Orders(ctx, filter, reconcile.Cursor(query.Get("after")), limit)
+}
+
+type wishBody struct {
+	Note   string           `json:"note"`
+	Expect reconcile.Effect `json:"expect"`
+}
+
+func (h handlers) wish(kind reconcile.WishKind) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		var body wishBody
+		if err := Decode(c, &body); err != nil {
+			return err
+		}
+		if body.Expect != "" && body.Expect.Wish() != kind {
+			return invalid("expect must be an effect that a %s can have", kind)
+		}
+		wish := reconcile.Wish{Kind: kind, Actor: guard.Actor(c), Note: body.Note, Expect: body.Expect}
+		order, err := h.Engine.Act(c.Request().Context(), guard.Param(c, "id"), wish)
+		if err != nil {
+			return err
+		}
+		return Reply(c, http.StatusOK, order, Include{})
+	}
+}

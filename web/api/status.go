@@ -1,0 +1,102 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/reconcile"
+)
+
+// The sweep is late after missing a few turns, and never sooner than minSweepPatience.
+const (
+	missedSweeps     = 3
+	minSweepPatience = time.Minute
+)
+
+// A Status counts the stuck orders and their money.
+type Status struct {
+	NeedPerson int64   `json:"need_person"`
+	Healing    int64   `json:"healing"`
+	Causes     []Tally `json:"causes"`
+	Pauses     []Pause `json:"pauses"`
+	Sweep      Sweep   `json:"sweep"`
+}
+
+// A Tally counts stuck orders that are alike.
+type Tally struct {
+	Cause       reconcile.Cause    `json:"cause"`
+	NeedsPerson bool               `json:"needs_person"`
+	Provider    string             `json:"provider,omitzero"`
+	Step        reconcile.Step     `json:"step,omitzero"`
+	Exposure    reconcile.Exposure `json:"exposure"`
+	Orders      int64              `json:"orders"`
+	reconcile.Money
+	Oldest time.Time `json:"oldest"`
+}
+
+// A Pause is a provider that gets no calls for now.
+type Pause struct {
+	Provider string    `json:"provider"`
+	By       string    `json:"by"`
+	Note     string    `json:"note,omitzero"`
+	Until    time.Time `json:"until"`
+}
+
+// A Sweep says when a sweep last finished, in any process. It is empty if none has.
+type Sweep struct {
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+	AgeSeconds *float64  `json:"age_seconds,omitzero"`
+}
+
+func readSweep(ctx context.Context, store Store) (Sweep, error) {
+	at, err := store.LastSweep(ctx)
+	if at == 0 {
+		return Sweep{}, err
+	}
+	return Sweep{at.Time(), new(max(reconcile.Now().Sub(at), 0).Seconds())}, err
+}
+
+// ReadStatus reads the status from the counters, which takes no scan.
+func ReadStatus(ctx context.Context, store Store) (Status, error) {
+	status := Status{Causes: []Tally{}, Pauses: []Pause{}}
+	backlog, err := store.Backlog(ctx)
+	if err != nil {
+		return status, err
+	}
+	status.NeedPerson, status.Healing = backlog.Count()
+	for _, t := range backlog.Tallies {
+		money := reconcile.Money{Amount: t.Amount, Currency: t.Currency}
+		status.Causes = append(status.Causes, Tally{t.Cause, t.NeedsPerson, t.Provider, t.Step, t.Exposure, t.Orders, money, t.Oldest.Time()})
+	}
+	pauses, err := store.Pauses(ctx, reconcile.Now())
+	if err != nil {
+		return status, err
+	}
+	for _, p := range pauses {
+		status.Pauses = append(status.Pauses, Pause{p.Provider, p.By, p.Note, p.Until.Time()})
+	}
+	status.Sweep, err = readSweep(ctx, store)
+	return status, err
+}
+
+func (h handlers) status(c echo.Context) error {
+	status, err := ReadStatus(c.Request().Context(), h.Store)
+	if err != nil {
+		return err
+	}
+	return send(c, http.StatusOK, &status)
+}
+
+func (h handlers) sweepHealth(c echo.Context) error {
+	sweep, err := readSweep(c.Request().Context(), h.Store)
+	if err != nil {
+		return err
+	}
+	if time.Since(sweep.FinishedAt) > max(missedSweeps*h.SweepEvery, minSweepPatience) {
+		return send(c, http.StatusServiceUnavailable, &sweep)
+	}
+	return send(c, http.StatusOK, &sweep)
+}

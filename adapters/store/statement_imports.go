@@ -93,7 +93,7 @@ func (s statementRecords) RemoveImport(ctx context.Context, id int64, entry reco
 		err := tx.GetContext(ctx, &row, tx.Rebind(`UPDATE statement_imports SET state = 'removed' WHERE id = ? AND state = 'shown'
 			RETURNING id, digest, provider, summary`), id)
 		if errors.Is(err, sql.ErrNoRows) {
-			return reconcile.Deny(reconcile.DeniedNotFound, "there is no import %d; it may have been removed already", id)
+			return matching.NoImport(id)
 		} else if err != nil {
 			return err
 		}

@@ -70,6 +70,6 @@ func (s totalRecords) Counts(ctx context.Context, p calendar.Period) (counts []t
 
 func (s totalRecords) Totals(ctx context.Context, p calendar.Period) ([]totals.Total, error) {
 	list := []totals.Total{}
-	err := s.list(ctx, &list, `SELECT `+dailyTotalColumns+` FROM daily_totals WHERE day BETWEEN ? AND ? ORDER BY day, provider, currency`, int64(p.From), int64(p.To))
+	err := s.list(ctx, &list, `SELECT `+dailyTotalColumns+` FROM daily_totals WHERE day BETWEEN ? AND ?`, int64(p.From), int64(p.To))
 	return list, err
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"unstuck/reconcile"
 	"unstuck/reconcile/calendar"
@@ -18,6 +20,15 @@ type Query struct {
 	// Currency defaults to all, and Line to [AllFindings].
 	Currency reconcile.Currency
 	Line     Line
+}
+
+// ParseQuery reads a query from the parameters provider, from, to, currency and line.
+func (s *Service) ParseQuery(parameter func(name string) string) (Query, error) {
+	period, err := calendar.ParsePeriod(parameter("from"), parameter("to"))
+	return Query{
+		Provider: s.ProviderOr(parameter("provider")), Period: period,
+		Currency: reconcile.Currency(strings.ToUpper(parameter("currency"))), Line: Line(parameter("line")),
+	}, err
 }
 
 // A Verdict sums a report up.
@@ -48,8 +59,8 @@ type Report struct {
 	Missing []calendar.Period `json:"missing"`
 	Bridges []Bridge          `json:"bridges"`
 	// Stale is set if a file was imported or removed since MatchedAt.
-	Stale     bool              `json:"stale,omitzero"`
-	MatchedAt reconcile.Instant `json:"-"`
+	Stale     bool      `json:"stale,omitzero"`
+	MatchedAt time.Time `json:"matched_at,omitzero"`
 }
 
 // A Bridge leads from our total to theirs in one currency: Ours and the Steps add up to Theirs.
@@ -78,7 +89,7 @@ func (s *Service) Report(ctx context.Context, q Query) (Report, error) {
 		return Report{}, err
 	}
 	r := Report{
-		Provider: q.Provider, Period: q.Period, Stale: standing.Stale, MatchedAt: standing.MatchedAt,
+		Provider: q.Provider, Period: q.Period, Stale: standing.Stale, MatchedAt: standing.MatchedAt.Time(),
 		Missing: []calendar.Period{}, Bridges: []Bridge{},
 	}
 	currencies := map[reconcile.Currency]bool{}

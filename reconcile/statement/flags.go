@@ -27,7 +27,7 @@ func (s *Service) Explain(ctx context.Context, provider, finding, note string, a
 		return err
 	}
 	target := "finding " + printable(finding, 40)
-	if err := s.Permit(ctx, actor, ActionExplain, target); err != nil {
+	if err := s.permit(ctx, actor, ActionExplain, target); err != nil {
 		return err
 	}
 	if utf8.RuneCountInString(note) > MaxNoteRunes {

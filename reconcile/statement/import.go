@@ -111,7 +111,7 @@ func (s *Service) checkUpload(ctx context.Context, u Upload) error {
 	if err := s.CheckProvider(u.Provider); err != nil {
 		return err
 	}
-	if err := s.Permit(ctx, u.Actor, ActionImport, u.Provider); err != nil {
+	if err := s.permit(ctx, u.Actor, ActionImport, u.Provider); err != nil {
 		return err
 	}
 	if u.File.Unlinked != "" {
@@ -256,7 +256,7 @@ func printable(text string, runes int) string {
 // Remove takes an import out, and matches what is left. Rows that other files also have stay.
 func (s *Service) Remove(ctx context.Context, id int64, actor reconcile.Actor, progress Progress) (Import, error) {
 	entry := s.entry(actor, ActionRemove, "import "+strconv.FormatInt(id, 10), "")
-	if err := s.Permit(ctx, actor, ActionRemove, entry.Target); err != nil {
+	if err := s.permit(ctx, actor, ActionRemove, entry.Target); err != nil {
 		return Import{}, err
 	}
 	removed, err := s.store.RemoveImport(ctx, id, entry)
@@ -283,4 +283,18 @@ func (s *Service) allImports(ctx context.Context, provider string) (all []Import
 			return all, err
 		}
 	}
+}
+
+// ImportByID returns an import, or fails as not found.
+func (s *Service) ImportByID(ctx context.Context, id int64) (Import, error) {
+	all, err := s.allImports(ctx, "")
+	if i := slices.IndexFunc(all, func(i Import) bool { return i.ID == id }); i >= 0 {
+		return all[i], nil
+	}
+	return Import{}, cmp.Or[error](err, NoImport(id))
+}
+
+// NoImport is the denial for an import that does not exist.
+func NoImport(id int64) error {
+	return reconcile.Deny(reconcile.DeniedNotFound, "there is no import %d; it may have been removed already", id)
 }

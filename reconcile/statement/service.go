@@ -84,6 +84,14 @@ func New(o Options) *Service {
 // Providers names the providers whose statements can be imported.
 func (s *Service) Providers() []string { return slices.Sorted(maps.Keys(s.providers)) }
 
+// ProviderOr returns name or, if that is empty, the only provider.
+func (s *Service) ProviderOr(name string) string {
+	if all := s.Providers(); name == "" && len(all) == 1 {
+		return all[0]
+	}
+	return name
+}
+
 // Zone returns the shop's time zone.
 func (s *Service) Zone() *time.Location { return s.zone }
 
@@ -95,11 +103,14 @@ func (s *Service) CheckProvider(name string) error {
 	if len(s.providers) == 0 {
 		return reconcile.Deny(reconcile.DeniedInvalid, "no payment provider is configured; add one to the settings")
 	}
+	if name == "" {
+		return reconcile.Deny(reconcile.DeniedInvalid, "name the provider, one of: %s", strings.Join(s.Providers(), ", "))
+	}
 	return reconcile.Deny(reconcile.DeniedInvalid, "%.64q is not a payment provider; name one of: %s", name, strings.Join(s.Providers(), ", "))
 }
 
-// Permit fails, and audits the attempt, if the actor's role falls short of the action.
-func (s *Service) Permit(ctx context.Context, actor reconcile.Actor, action reconcile.Action, target string) error {
+// permit fails, and audits the attempt, if the actor's role falls short of the action.
+func (s *Service) permit(ctx context.Context, actor reconcile.Actor, action reconcile.Action, target string) error {
 	if actor.Role.AtLeast(Needs(action)) {
 		return nil
 	}
@@ -113,6 +124,20 @@ func (s *Service) Permit(ctx context.Context, actor reconcile.Actor, action reco
 
 func (s *Service) entry(actor reconcile.Actor, action reconcile.Action, target, note string) reconcile.AuditEntry {
 	return reconcile.AuditEntry{At: s.now(), Actor: actor, Action: action, Target: target, Note: note}
+}
+
+// Rematch is [Service.Match] at a person's wish.
+func (s *Service) Rematch(ctx context.Context, provider string, actor reconcile.Actor) error {
+	if err := s.CheckProvider(provider); err != nil {
+		return err
+	}
+	if err := s.permit(ctx, actor, ActionMatch, provider); err != nil {
+		return err
+	}
+	if err := s.store.Audit(ctx, s.entry(actor, ActionMatch, provider, "")); err != nil {
+		return err
+	}
+	return s.match(ctx, provider, nil)
 }
 
 // Refresh is the scheduled job. It renews the matches that are stale or old, and finishes what

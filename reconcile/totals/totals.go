@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"unstuck/reconcile"
@@ -52,7 +53,6 @@ type Store interface {
 	// ReplaceDay replaces all of a day's totals in one transaction, unless it has a later count.
 	ReplaceDay(ctx context.Context, count Count, totals []Total) error
 	Counts(ctx context.Context, period calendar.Period) ([]Count, error)
-	// Totals lists by day, provider and currency.
 	Totals(ctx context.Context, period calendar.Period) ([]Total, error)
 }
 
@@ -81,31 +81,38 @@ func (s *Service) Fill(p calendar.Period) calendar.Period {
 // CatchUp is the scheduled job. It counts every day, up to today, that has not settled.
 func (s *Service) CatchUp(ctx context.Context) error {
 	today := s.Today()
-	return s.count(ctx, calendar.Period{From: today - calendar.MaxPeriod + 1, To: today}, false)
+	return s.Count(ctx, calendar.Period{From: today - calendar.MaxPeriod + 1, To: today}, false)
 }
 
-// Current returns a period's totals, having counted the days that have not settled.
-func (s *Service) Current(ctx context.Context, p calendar.Period) ([]Total, error) {
-	if err := s.count(ctx, s.Fill(p), false); err != nil {
+// Count counts and stores the period's days that have not settled. With again it counts the
+// others too, as is needed once old orders have been imported.
+func (s *Service) Count(ctx context.Context, p calendar.Period, again bool) error {
+	return s.eachOpenDay(ctx, s.Fill(p), again, func(count Count, totals []Total) error {
+		return s.store.ReplaceDay(ctx, count, totals)
+	})
+}
+
+// Read returns a period's totals by day, provider and currency. It counts the days that have not
+// settled afresh, and stores nothing.
+func (s *Service) Read(ctx context.Context, p calendar.Period) ([]Total, error) {
+	p = s.Fill(p)
+	list, fresh := []Total{}, map[calendar.Day]bool{}
+	err := s.eachOpenDay(ctx, p, false, func(count Count, totals []Total) error {
+		list, fresh[count.Day] = append(list, totals...), true
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	return s.Stored(ctx, p)
+	stored, err := s.store.Totals(ctx, p)
+	list = append(list, slices.DeleteFunc(stored, func(t Total) bool { return fresh[t.Day] })...)
+	slices.SortFunc(list, func(a, b Total) int {
+		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Currency, b.Currency))
+	})
+	return list, err
 }
 
-// Recount counts settled days again too, as is needed once old orders have been imported.
-func (s *Service) Recount(ctx context.Context, p calendar.Period) error {
-	return s.count(ctx, s.Fill(p), true)
-}
-
-// Stored returns a period's totals as they were last counted.
-func (s *Service) Stored(ctx context.Context, p calendar.Period) ([]Total, error) {
-	if p = s.Fill(p); p.Check() != nil {
-		return nil, p.Check()
-	}
-	return s.store.Totals(ctx, p)
-}
-
-func (s *Service) count(ctx context.Context, p calendar.Period, again bool) error {
+func (s *Service) eachOpenDay(ctx context.Context, p calendar.Period, all bool, visit func(Count, []Total) error) error {
 	if err := p.Check(); err != nil {
 		return err
 	}
@@ -120,24 +127,44 @@ func (s *Service) count(ctx context.Context, p calendar.Period, again bool) erro
 	}
 	settled := map[calendar.Day]bool{}
 	for _, c := range counts {
-		settled[c.Day] = !again && c.Zone == s.zone.String() && c.At >= (c.Day+1).Start(s.zone).Add(SettlesAfter)
+		settled[c.Day] = c.Zone == s.zone.String() && c.At >= (c.Day+1).Start(s.zone).Add(SettlesAfter)
 	}
 	for day := p.From; day <= p.To; day++ {
-		if settled[day] {
+		if settled[day] && !all {
 			continue
 		}
-		if err := s.countDay(ctx, day); err != nil {
+		if err := s.countDay(ctx, day, visit); err != nil {
 			return fmt.Errorf("count %s: %w", day, err)
 		}
 	}
 	return nil
 }
 
-func (s *Service) countDay(ctx context.Context, day calendar.Day) error {
+func (s *Service) countDay(ctx context.Context, day calendar.Day, visit func(Count, []Total) error) error {
 	count := Count{Day: day, Zone: s.zone.String(), At: s.now()}
 	totals, err := s.store.CountBetween(ctx, day.Start(s.zone), (day + 1).Start(s.zone))
 	if err != nil {
 		return err
 	}
-	return s.store.ReplaceDay(ctx, count, totals)
+	for i := range totals {
+		totals[i].Day = day
+	}
+	return visit(count, totals)
+}
+
+// Zone returns the shop's time zone.
+func (s *Service) Zone() *time.Location { return s.zone }
+
+// A Sheet is a period's totals, as the API and the command print them.
+type Sheet struct {
+	calendar.Period
+	TimeZone string  `json:"time_zone"`
+	Totals   []Total `json:"totals"`
+}
+
+// Sheet is [Service.Read] with what the totals are of.
+func (s *Service) Sheet(ctx context.Context, p calendar.Period) (Sheet, error) {
+	p = s.Fill(p)
+	list, err := s.Read(ctx, p)
+	return Sheet{Period: p, TimeZone: s.zone.String(), Totals: list}, err
 }

@@ -54,7 +54,7 @@ func TestADayHasItsOrdersMovementsAndRepairs(t *testing.T) {
 		place(t, db, "failed", midnight, false, reconcile.MovedCapture, reconcile.MovedCaptureReversed)
 		place(t, db, "doubt", midnight, false, reconcile.MovedPossibleRefund)
 
-		got, err := totals.New(db.DailyTotals(), tokyo, reconcile.Now).Current(t.Context(), calendar.Period{From: second, To: second})
+		got, err := totals.New(db.DailyTotals(), tokyo, reconcile.Now).Read(t.Context(), calendar.Period{From: second, To: second})
 		require.NoError(t, err)
 		assert.Equal(t, []totals.Total{{
 			Day: second, Provider: "pay", Currency: "JPY", Orders: 3, Ordered: 300, Captures: 1, Captured: 100, Refunds: 1, Refunded: 100, Repairs: 1,
@@ -83,7 +83,7 @@ func TestDaylightSavingDowntimeAndReplicasCountEachOrderOnce(t *testing.T) {
 			}
 			require.NoError(t, replicas.Wait())
 
-			got, err := totals.New(db.DailyTotals(), shopZone, now).Stored(t.Context(), calendar.Period{From: spring - 5})
+			got, err := db.DailyTotals().Totals(t.Context(), calendar.Period{From: spring - 5, To: autumn + 5})
 			require.NoError(t, err)
 			captures := map[calendar.Day]int64{}
 			for _, total := range got {
@@ -100,15 +100,17 @@ func TestASettledDayChangesOnlyOnARecount(t *testing.T) {
 		period, start := calendar.Period{From: first, To: first}, first.Start(time.UTC)
 		ordersAt := func(hours time.Duration) int64 {
 			place(t, db, hours.String(), start, false)
-			got, err := totals.New(db.DailyTotals(), time.UTC, clock(start.Add(hours*time.Hour))).Current(t.Context(), period)
+			service := totals.New(db.DailyTotals(), time.UTC, clock(start.Add(hours*time.Hour)))
+			require.NoError(t, service.Count(t.Context(), period, false))
+			got, err := service.Read(t.Context(), period)
 			require.NoError(t, err)
 			return got[0].Orders
 		}
 		assert.Equal(t, []int64{1, 2, 3, 3}, []int64{ordersAt(12), ordersAt(24), ordersAt(26), ordersAt(27)})
 
 		service := totals.New(db.DailyTotals(), time.UTC, reconcile.Now)
-		require.NoError(t, service.Recount(t.Context(), period))
-		got, err := service.Stored(t.Context(), period)
+		require.NoError(t, service.Count(t.Context(), period, true))
+		got, err := service.Read(t.Context(), period)
 		require.NoError(t, err)
 		assert.EqualValues(t, 4, got[0].Orders)
 	})

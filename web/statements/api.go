@@ -1,0 +1,133 @@
+package statements
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/statement"
+	"unstuck/web/console"
+	"unstuck/web/guard"
+)
+
+func (h Handlers) mountAPI(routes *guard.Routes) {
+	readers := routes.API(reconcile.Viewer)
+	readers.GET("/v1/statements", h.getImports)
+	readers.GET("/v1/statements/report", h.getReport)
+	readers.GET("/v1/statements/rows", h.getRows)
+	readers.GET("/v1/statements/rows.csv", h.export)
+	readers.GET("/v1/totals", h.getTotals)
+	may := func(action reconcile.Action) guard.Group { return routes.API(statement.Needs(action)) }
+	may(statement.ActionImport).Uploads(MaxUpload).POST("/v1/statements", h.postImport)
+	may(statement.ActionRemove).POST("/v1/statements/:id/remove", h.postRemoval)
+	may(statement.ActionExplain).POST("/v1/statements/findings/:id/note", h.postNote)
+	may(statement.ActionMatch).POST("/v1/statements/match", h.postMatch)
+}
+
+// reply sends a result as JSON, unless it failed.
+func reply[Result any](c echo.Context, result Result, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, result)
+}
+
+type list[Row any] struct {
+	Data []Row            `json:"data"`
+	Next reconcile.Cursor `json:"next,omitzero"`
+}
+
+func replyPage[Row, Public any](c echo.Context, public func(Row) Public, read func(limit int) (reconcile.Page[Row], error)) error {
+	limit, err := strconv.Atoi(cmp.Or(c.QueryParam("limit"), strconv.Itoa(console.PageSize)))
+	if err != nil || limit < 1 || limit > reconcile.MaxPage {
+		return reconcile.Deny(reconcile.DeniedInvalid, "limit must be a number from 1 to %d", reconcile.MaxPage)
+	}
+	page, err := read(limit)
+	result := list[Public]{Data: make([]Public, len(page.Rows)), Next: page.Next}
+	for i, row := range page.Rows {
+		result.Data[i] = public(row)
+	}
+	return reply(c, result, err)
+}
+
+func (h Handlers) getImports(c echo.Context) error {
+	return replyPage(c, statement.Import.Public, func(limit int) (reconcile.Page[statement.Import], error) {
+		return h.Statements.Imports(c.Request().Context(), c.QueryParam("provider"), console.After(c), limit)
+	})
+}
+
+func (h Handlers) getRows(c echo.Context) error {
+	q, err := h.Statements.ParseQuery(c.QueryParam)
+	if err != nil {
+		return err
+	}
+	return replyPage(c, statement.Entry.Public, func(limit int) (reconcile.Page[statement.Entry], error) {
+		return h.Statements.Entries(c.Request().Context(), q, console.After(c), limit)
+	})
+}
+
+func (h Handlers) getReport(c echo.Context) error {
+	q, err := h.Statements.ParseQuery(c.QueryParam)
+	if err != nil {
+		return err
+	}
+	report, err := h.Statements.Report(c.Request().Context(), q)
+	return reply(c, report, err)
+}
+
+func (h Handlers) getTotals(c echo.Context) error {
+	sheet, err := h.sheet(c)
+	return reply(c, sheet, err)
+}
+
+func (h Handlers) postImport(c echo.Context) error {
+	ctx := c.Request().Context()
+	dryRun, err := strconv.ParseBool(cmp.Or(c.QueryParam("dry_run"), "false"))
+	if err != nil {
+		return reconcile.Deny(reconcile.DeniedInvalid, "dry_run must be true or false")
+	}
+	u, err := h.open(c, c.Request().Body, cmp.Or(c.QueryParam("name"), "statement.csv"), c.QueryParam)
+	if err != nil {
+		return err
+	}
+	if dryRun {
+		summary, err := statement.Inspect(ctx, u.File, nil)
+		return reply(c, summary.Public(), err)
+	}
+	receipt, err := h.Statements.Import(ctx, u)
+	return reply(c, receipt.Public(), err)
+}
+
+func (h Handlers) postRemoval(c echo.Context) error {
+	id, err := importID(guard.Param(c, "id"))
+	if err != nil {
+		return err
+	}
+	removed, err := h.Statements.Remove(c.Request().Context(), id, guard.Actor(c), nil)
+	return reply(c, removed.Public(), err)
+}
+
+func (h Handlers) postNote(c echo.Context) error {
+	var body struct {
+		Note *string `json:"note"`
+	}
+	if err := json.NewDecoder(c.Request().Body).Decode(&body); err != nil || body.Note == nil {
+		return reconcile.Deny(reconcile.DeniedInvalid, `the body must be JSON like {"note": "..."}; an empty note takes the explanation back`)
+	}
+	provider := h.Statements.ProviderOr(c.QueryParam("provider"))
+	if err := h.Statements.Explain(c.Request().Context(), provider, guard.Param(c, "id"), *body.Note, guard.Actor(c)); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}
+
+func (h Handlers) postMatch(c echo.Context) error {
+	if err := h.Statements.Rematch(c.Request().Context(), h.Statements.ProviderOr(c.QueryParam("provider")), guard.Actor(c)); err != nil {
+		return err
+	}
+	return h.getReport(c)
+}

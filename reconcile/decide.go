@@ -227,7 +227,7 @@ func (d *decision) position(r *Request) (number, attempt int) {
 // holdsOf counts the requests that a line has had.
 func (d *decision) holdsOf(line int) (holds int) {
 	for i := range d.o.Requests {
-		if d.o.Requests[i].Line == line {
+		if r := &d.o.Requests[i]; r.Line == line && !r.Unused {
 			holds++
 		}
 	}
@@ -236,8 +236,27 @@ func (d *decision) holdsOf(line int) (holds int) {
 
 // newRequest adds a line's next request. Pointers to the others do not outlast it.
 func (d *decision) newRequest(line int) *Request {
-	d.o.Requests = append(d.o.Requests, Request{ID: requestID(d.stem(), line, d.holdsOf(line)+1), Line: line})
-	return &d.o.Requests[len(d.o.Requests)-1]
+	var unused *Request
+	for i := len(d.o.Requests) - 1; i >= 0; i-- {
+		if r := &d.o.Requests[i]; r.Line == line && r.Unused {
+			unused = r
+		} else if r.Line == line {
+			break
+		}
+	}
+	if unused == nil {
+		return d.appendRequest(line)
+	}
+	*unused = Request{ID: unused.ID, Line: line, Lookup: unused.Lookup}
+	return unused
+}
+
+func (d *decision) appendRequest(line int) *Request {
+	d.o.Requests = append(d.o.Requests, Request{Line: line})
+	r := &d.o.Requests[len(d.o.Requests)-1]
+	_, attempt := d.position(r)
+	r.ID = requestID(d.stem(), line, attempt)
+	return r
 }
 
 func (d *decision) move(kind MovementKind, r *Request, amount int64) {

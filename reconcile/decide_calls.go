@@ -55,7 +55,7 @@ func (d *decision) pursue(r *Request, op Op, why Why) {
 }
 
 func refusedCause(r *Request, op Op) Cause {
-	if r.Step(op) == StepRefund && r.Cancel.Refusal == Declined {
+	if r.Step(op) == StepRefund && r.Cancel.Refusal == Declined && !r.CaptureFailed {
 		return CauseRefundFailed
 	}
 	return CauseCallRefused
@@ -146,14 +146,21 @@ func (d *decision) mayResend(r *Request, record *Operation) bool {
 // forgotten reports whether the provider may have lost track of the request by that time.
 func (d *decision) forgotten(r *Request, at Instant) bool {
 	window := d.profile(r.Line).FindWindow
-	return window > 0 && at > max(r.Place.Since, r.ChangedAt).Add(window)
+	return window > 0 && at > max(r.Place.Since, r.ChangedAt, d.o.CreatedAt).Add(window)
+}
+
+// canAsk reports whether a lookup could find the request. A provider that adopts finds payments
+// by their transaction ids alone.
+func (d *decision) canAsk(r *Request) bool {
+	profile := d.profile(r.Line)
+	return profile.Lookup && (r.TransactionID != "" || !profile.Adopts)
 }
 
 // worthAsking reports whether a lookup is likely to tell something new about the latest send.
 func (d *decision) worthAsking(r *Request, record *Operation) bool {
 	tries := r.Lookup.Sends - record.Lookups
 	unanswered := r.Lookup.Failures > 0 || r.Lookup.Answered < r.Lookup.Sends
-	return d.profile(r.Line).Lookup && (tries == 0 || tries < patience && unanswered) && d.Holdback(d.route(r, Lookup)) == ""
+	return d.canAsk(r) && (tries == 0 || tries < patience && unanswered) && d.Holdback(d.route(r, Lookup)) == ""
 }
 
 // busy reports whether a sender may be at work on the request, and if so waits for it.

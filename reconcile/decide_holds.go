@@ -59,6 +59,9 @@ func (d *decision) adopt(r *Request, s sighting) bool {
 		d.alarm(CauseAmountMismatch, r.ID)
 	case s.hold == HoldConfirmed:
 		d.alarm(CauseCannotVerify, r.ID) // captured already: it may have paid for something else
+		if d.o.RestoredAt != 0 {
+			return true // or that was our own capture, in the lost period
+		}
 	default:
 		return true
 	}

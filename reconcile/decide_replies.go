@@ -74,7 +74,7 @@ func (d *decision) foldSend(record *Operation, reply *Reply) (latest bool) {
 	case a.Outcome == InProgress:
 		record.Failures = 0
 	case a.Outcome == NotFound && call.Op == Cancel: // foldAbsence knows what that proves
-	case a.Refusal == Invalid && call.Op == Place:
+	case a.Refusal == Invalid: // an earlier send that is in doubt stays so
 		record.Failures = 0
 	default:
 		record.Failures, record.Since = 0, 0
@@ -172,6 +172,10 @@ func (d *decision) foldCancel(r *Request, reply *Reply, latest bool) {
 	}
 }
 
+// findable reports whether a cancel must find the request. A payment that its buyer has yet to
+// finish, and that has no transaction id, is not there to be found.
+func (r *Request) findable() bool { return r.Arrived && (r.Hold != HoldOpen || r.TransactionID != "") }
+
 // foldAbsence takes in "not found" to a cancel that was sent at askedAt or later.
 func (d *decision) foldAbsence(r *Request, askedAt Instant) {
 	if r.Hold.Ended() {
@@ -180,7 +184,7 @@ func (d *decision) foldAbsence(r *Request, askedAt Instant) {
 	cancel, late := &r.Cancel, d.profile(r.Line).LateWindow
 	cancel.Try++
 	cancel.Since = 0
-	if r.Absent = !r.Arrived && !r.MayBeConfirmed() && !d.forgotten(r, cancel.At); !r.Absent {
+	if r.Absent = !r.findable() && !r.MayBeConfirmed() && !d.forgotten(r, cancel.At); !r.Absent {
 		cancel.Failures++
 		cancel.RetryAt = d.Now.Add(d.backoff(cancel.Failures))
 		return
@@ -226,6 +230,8 @@ func (d *decision) foldLookup(r *Request, reply *Reply) {
 		}
 	}
 	if r.Unsure && fresh && (a.Outcome != NotFound || d.absenceIsTelling(r, askedAt)) {
-		r.Unsure = false
+		if r.Unsure = false; r.Suspected && a.Outcome == NotFound {
+			r.acquit()
+		}
 	}
 }

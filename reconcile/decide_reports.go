@@ -70,7 +70,7 @@ func (d *decision) foldReport(in *Incoming) error {
 
 // wantLookup asks for a lookup that starts after this moment, where the provider has one.
 func (d *decision) wantLookup(r *Request) bool {
-	if !d.profile(r.Line).Lookup {
+	if !d.canAsk(r) {
 		return false
 	}
 	r.Ask, r.StaleLookups = true, r.Lookup.Sends
@@ -111,7 +111,7 @@ func (d *decision) reportConfirmFailed(r *Request, at Instant) {
 func (d *decision) reportCancelFailed(r *Request, report *Report) {
 	switch cancel := &r.Cancel; {
 	case r.Hold.Ended() || cancel.Since == 0:
-	case report.Fact == FactCancelNotFound || !r.Arrived:
+	case report.Fact == FactCancelNotFound || !r.findable():
 		askedAt := min(cancel.Since, report.At)
 		cancel.Answered, cancel.Outcome, cancel.Awaiting, cancel.At = cancel.Sends, NotFound, "", askedAt
 		d.foldAbsence(r, askedAt)
@@ -136,7 +136,7 @@ func (d *decision) reportRefund(r *Request, report *Report) {
 		return
 	}
 	// Only what was captured can be refunded, whether or not we had heard of the capture.
-	d.observe(r, sighting{hold: HoldConfirmed, transactionID: report.TransactionID})
+	d.reportCapture(r, sighting{hold: HoldConfirmed, transactionID: report.TransactionID, asOf: report.At})
 	whole := report.Money.Amount >= d.o.Money.Amount-d.returned()
 	if ours := whole && r.GivenUp; !ours {
 		d.addReturn(r, Return{RefundID: report.RefundID, Amount: report.Money.Amount, At: report.At})

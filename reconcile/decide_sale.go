@@ -91,7 +91,9 @@ func (d *decision) replace(old *Request) {
 			return
 		}
 	}
-	if d.permitted(EffectApproveFinish) {
+	if d.o.UserID == "" { // an import may lack what a reservation needs
+		d.troubleWith(CauseCannotVerify, old, StepReserve)
+	} else if d.permitted(EffectApproveFinish) {
 		d.pursue(d.newRequest(line), Place, WhyReplace)
 	}
 }

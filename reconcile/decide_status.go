@@ -8,6 +8,7 @@ const maxHolds = 3
 func (d *decision) advance() {
 	if d.shopIsDriving() {
 		d.askWhereWanted()
+		d.watchFinal()
 		return
 	}
 	if d.verify() {
@@ -20,6 +21,12 @@ func (d *decision) advance() {
 	}
 	d.askWhereWanted()
 	d.watchExpiry()
+	d.watchUntold()
+	d.watchFinal()
+}
+
+// watchFinal raises a final order whose facts no longer bear its status out.
+func (d *decision) watchFinal() {
 	if d.o.Status == Canceled && d.anythingShipped() {
 		d.trouble(Stuck{Cause: CauseProviderDisagrees, Provider: d.o.StockProvider})
 	}
@@ -70,6 +77,8 @@ func (d *decision) failed() bool {
 		return true
 	case d.o.Status == Paid && d.o.Current(PaymentLine).usable():
 		return false // the other items still go out, and holdLine raises this one
+	case d.o.Current(PaymentLine) == nil: // we were never told how the goods were paid for
+		d.trouble(Stuck{Cause: CauseCannotVerify, Provider: d.o.PaymentProvider, Step: StepCapture})
 	case culprit != nil && culprit.Line == PaymentLine:
 		d.troubleWith(CauseCaptureReversed, culprit, StepCapture)
 	default:
@@ -114,7 +123,7 @@ func (d *decision) failureBeforeAcceptance() (Reason, *Request) {
 			return r.refusalReason(), r
 		case r.CaptureFailed:
 			return ReasonCaptureFailed, r
-		case line == PaymentLine && r.Hold.Ended() && !r.GivenUp:
+		case line == PaymentLine && r.Hold.Ended() && !r.GivenUp && (r.Hold == HoldExpired || r.TransactionID != ""):
 			return ReasonHoldLapsed, r
 		case (r.GivenUp || r.Hold.Ended()) && (r.Adopted || d.holdsOf(line) >= maxHolds):
 			return ReasonTimedOut, r

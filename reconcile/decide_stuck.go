@@ -78,7 +78,8 @@ func (d *decision) watchExpiry() {
 		if expiry == Never || r.GivenUp {
 			continue
 		}
-		if notice := expiry.Add(-min(expiry.Sub(r.ChangedAt)/4, expiryNotice)); d.Now < notice {
+		told := d.before.Stuck.Cause == CauseHoldExpiring && d.before.Stuck.Deadline == expiry // by a faster clock, perhaps
+		if notice := expiry.Add(-min(expiry.Sub(r.ChangedAt)/4, expiryNotice)); d.Now < notice && !told {
 			d.wake(notice)
 		} else {
 			d.troubleWith(CauseHoldExpiring, r, r.Step(Confirm))
@@ -130,14 +131,19 @@ func (d *decision) concludeStuck() {
 	if stuck.Cause == "" {
 		return
 	}
+	if d.o.Takeover.Proposed != "" && stuck.Cause.Healing() { // nothing heals while we only observe
+		*stuck = Stuck{Cause: CauseObserved, Provider: d.o.PaymentProvider}
+	}
 	d.o.Troubled = true
 	stuck.Since, stuck.Deadline = d.Now, d.nearestDeadline()
 	if was.Cause != "" {
 		stuck.Since = was.Since
 	}
+	// Another replica's clock, or another kind of failure of the same call, does not take that back.
+	stillRaised := was.NeedsPerson && (was.Cause.Healing() || was.Cause == CauseCredentialsRefused && was.RequestID == stuck.RequestID)
 	switch raiseAt := stuck.Since.Add(d.Policy.RaiseAfter); {
 	case stuck.Cause == CauseObserved:
-	case stuck.Cause.Healing() && d.Now < raiseAt:
+	case stuck.Cause.Healing() && d.Now < raiseAt && !stillRaised:
 		d.wake(raiseAt)
 	default:
 		stuck.NeedsPerson = true

@@ -141,35 +141,6 @@ func (d *decision) doubtEverything() {
 	}
 }
 
-// distrust marks an order of a restored database, whose providers may have seen calls that it lacks.
-func (d *decision) distrust() {
-	d.o.RestoredAt = d.Now
-	for i := range d.o.Requests {
-		if r := &d.o.Requests[i]; !r.Hold.Ended() && !r.Adopted && !r.Arrived && !r.Place.MayHaveActed() {
-			r.Place = Operation{Sends: r.Place.Sends + 1, Answered: r.Place.Sends + 1, Cleared: r.Place.Cleared, Since: d.o.UpdatedAt, SendBy: d.Now}
-		}
-	}
-	d.doubtEverything()
-	d.o.Suspecting = d.o.Origin == "" && !d.o.Status.Final()
-}
-
-// suspectNextHolds adds, for each line without a live request, the one that would have come next.
-// Its id is derived, so a lookup shows whether the lost period placed it.
-func (d *decision) suspectNextHolds() {
-	for line := range d.o.Lines() {
-		r := d.o.Current(line)
-		if r != nil && (!r.Hold.Ended() || r.Adopted || r.Refusal != "" && line == PaymentLine) {
-			continue
-		}
-		if line == PaymentLine && d.holdsOf(line) >= maxHolds || d.holdsOf(line) >= 2*maxLapses || r != nil && r.Manual {
-			continue
-		}
-		next := d.newRequest(line)
-		next.Unsure = true
-		next.Place = Operation{Sends: 1, Answered: 1, Since: d.o.CreatedAt, SendBy: d.o.RestoredAt}
-	}
-}
-
 // verify looks up whatever others may have made or moved, and reports whether the order can be
 // acted on. Until then no changing call is made for it.
 func (d *decision) verify() bool {
@@ -181,7 +152,7 @@ func (d *decision) verify() bool {
 		r := &d.o.Requests[i]
 		unverified := r.Adopted && !r.Arrived && !r.Hold.Ended()
 		sure = sure && !r.Unsure
-		switch canAsk := d.profile(r.Line).Lookup; {
+		switch canAsk := d.canAsk(r); {
 		case !r.Unsure && !(unverified && canAsk):
 		case d.busy(r):
 			d.aim(StepLookup)
@@ -200,9 +171,7 @@ func (d *decision) verify() bool {
 
 // absenceIsTelling reports whether "not found" shows that nobody took the request further.
 func (d *decision) absenceIsTelling(r *Request, at Instant) bool {
-	// A provider that adopts finds others' payments by their transaction ids alone.
-	findable := d.o.Origin == "" || r.TransactionID != "" || !d.profile(r.Line).Adopts
-	return findable && !r.Arrived && !r.Confirm.MayHaveActed() && !d.forgotten(r, at)
+	return d.canAsk(r) && !r.Arrived && !r.Confirm.MayHaveActed() && !d.forgotten(r, at)
 }
 
 // shopWasUnwinding reports whether the shop had begun to cancel its accepted order.
@@ -295,7 +264,7 @@ func (d *decision) grantApprove() error {
 func (d *decision) doubtWhereAskable() {
 	d.doubtEverything()
 	for i := range d.o.Requests {
-		if r := &d.o.Requests[i]; r.Manual || !d.profile(r.Line).Lookup {
+		if r := &d.o.Requests[i]; r.Manual || !d.canAsk(r) {
 			r.Unsure = d.before.Requests[i].Unsure
 		}
 	}

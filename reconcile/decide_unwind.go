@@ -91,6 +91,8 @@ func (d *decision) releaseStrays() {
 		case !r.GivenUp || r.Hold.Ended() || r.Adopted && !r.Arrived:
 		case r.Line == PaymentLine && current && (d.anythingShipped() || r.MayBeConfirmed() && d.mayHaveShipped()):
 			// The money stays until every item is proven unshipped.
+		case r.Line == PaymentLine && d.o.Origin == Imported && r.MayBeConfirmed() && d.anythingShipped():
+			d.troubleWith(CauseProviderDisagrees, r, StepRefund) // a second charge, which is the shop's to refund
 		case r.Absent:
 			d.pursue(r, Cancel, WhyWatch)
 		case d.o.Status == Canceling || d.o.Status == Canceled:

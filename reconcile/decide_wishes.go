@@ -71,7 +71,11 @@ func (d *decision) urge() {
 		r.Place.RetryAt, r.Lookup.RetryAt = 0, 0
 		for _, record := range [...]*Operation{&r.Confirm, &r.Cancel} {
 			record.RetryAt = 0
-			if record.Answered == record.Sends && (record.Outcome == Refused || record.Outcome == NotFound) {
+			switch {
+			case record.Answered < record.Sends || record.Outcome != Refused && record.Outcome != NotFound:
+			case record.Since != 0: // an earlier send is in doubt, so this is a resend like any other
+				record.Outcome, record.Refusal = Unknown, ""
+			default:
 				record.tryAgain()
 			}
 		}

@@ -186,7 +186,7 @@ func (o *Order) Current(line int) *Request {
 	var latest, confirming *Request
 	for i := range o.Requests {
 		r := &o.Requests[i]
-		if r.Line != line {
+		if r.Line != line || r.Unused {
 			continue
 		}
 		if r.Hold == HoldConfirmed && !r.GivenUp {

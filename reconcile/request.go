@@ -30,6 +30,10 @@ type Request struct {
 	Adopted bool `json:"adopted,omitzero"`
 	// Unsure is set while someone else may have taken the request further than we know.
 	Unsure bool `json:"unsure,omitzero"`
+	// Suspected marks a request that we have no record of sending: the period that a restore lost
+	// may have sent it. Unused is set once its provider has shown that nobody did.
+	Suspected bool `json:"suspected,omitzero"`
+	Unused    bool `json:"unused,omitzero"`
 	// Ask is set while a lookup is wanted, whatever else is planned.
 	Ask bool `json:"ask,omitzero"`
 	// StaleLookups counts the lookups that began before Ask or Unsure was set, and so answer neither.

@@ -1,0 +1,78 @@
+package reconcile
+
+// distrust marks an order of a restored database, whose providers may have seen calls that it lacks.
+func (d *decision) distrust() {
+	d.o.RestoredAt = d.Now
+	for i := range d.o.Requests {
+		switch r := &d.o.Requests[i]; {
+		case r.Unused:
+			d.suspect(r)
+		case r.Hold.Ended() || r.Arrived:
+		case r.Adopted: // its webhook may have come in the lost period, and its capture with it
+			r.Unsure, r.Absent, r.StaleLookups = true, false, r.Lookup.Sends
+		case !r.Place.MayHaveActed():
+			r.Place = Operation{Sends: r.Place.Sends + 1, Answered: r.Place.Sends + 1, Cleared: r.Place.Cleared, Since: d.o.UpdatedAt, SendBy: d.Now}
+		}
+	}
+	d.doubtEverything()
+	d.o.Suspecting = d.o.Origin == "" && !d.o.Status.Final()
+}
+
+// suspectNextHolds adds, for each line, the request that the lost period may have placed next. Its
+// id is derived, so a lookup or a person can tell.
+func (d *decision) suspectNextHolds() {
+	for line := range d.o.Lines() {
+		if d.mayHaveSuccessor(line) {
+			d.suspect(d.appendRequest(line))
+		}
+	}
+}
+
+func (d *decision) mayHaveSuccessor(line int) bool {
+	var last *Request
+	ids := 0
+	for i := range d.o.Requests {
+		if r := &d.o.Requests[i]; r.Line == line {
+			last, ids = r, ids+1
+		}
+	}
+	early := d.o.Status == Pending && ids < maxHolds
+	switch {
+	case last == nil:
+		return true
+	case last.Unsure || last.Adopted:
+		return false
+	case early && d.canAsk(&Request{Line: line}):
+		return true // one that is not found, or that came late, may have been replaced too
+	case line == PaymentLine:
+		return early && last.Hold == HoldCanceled
+	case last.Manual && last.Suspected && last.TransactionID == "":
+		return early // a person who finds no trace of it is not asked without end
+	default:
+		return last.Hold.Ended() && !last.Unused && ids < 2*maxLapses
+	}
+}
+
+func (d *decision) suspect(r *Request) {
+	r.Suspected, r.Unused, r.Unsure, r.Hold, r.StaleLookups = true, false, true, "", r.Lookup.Sends
+	r.Place = Operation{Sends: r.Place.Sends + 1, Answered: r.Place.Sends + 1, Since: d.o.CreatedAt, SendBy: d.o.RestoredAt}
+}
+
+// acquit ends a suspected request that was never placed. Its id is free to be used.
+func (r *Request) acquit() {
+	r.Unused, r.Hold = true, HoldCanceled
+	r.Place.Cleared, r.Place.Since = r.Place.Sends, 0
+}
+
+// watchUntold raises a tracked order that has a line without a request, if the shop may have told
+// us of one in the lost period. The shop chose its id, so it cannot be looked for.
+func (d *decision) watchUntold() {
+	if d.o.Origin != Tracked || d.o.RestoredAt == 0 {
+		return
+	}
+	for line := range d.o.Lines() {
+		if d.o.Current(line) == nil {
+			d.trouble(Stuck{Cause: CauseCannotVerify, Provider: d.o.ProviderOf(line), Step: StepLookup})
+		}
+	}
+}

@@ -167,6 +167,8 @@ func (d *decision) reportRefundFailed(r *Request, report *Report) {
 	case r.GivenUp && r.Cancel.Sends > 0:
 		if r.Hold.Ended() {
 			d.move(MovedRefundReversed, r, d.o.Money.Amount-d.returned())
+		} else {
+			d.reportCapture(r, sighting{hold: HoldConfirmed, asOf: report.At}) // only a capture can be refunded
 		}
 		r.Hold, r.ChangedAt, r.Captured, r.RefundFailed = HoldConfirmed, report.At, true, true
 		r.Cancel.refuse(Declined, d.Now)

@@ -42,6 +42,8 @@ func (d *decision) moveForward() {
 	if d.o.Status == Canceling && d.anythingShipped() {
 		d.o.Reason = "" // the cancel came too late
 		if pay != nil && (pay.Captured || pay.Hold == HoldConfirmed) {
+			d.o.Status = Accepted // a tracked order may have been canceled before we knew that much
+			d.emit(EventAccepted)
 			d.become(Paid)
 		} else {
 			d.become(Accepted)

@@ -110,7 +110,7 @@ func Decide(order *Order, in Input, world World) (Plan, error) {
 	d := decision{World: world, o: order.Clone(), before: order, due: Never}
 	d.o.Parked, d.o.Stuck, d.o.Takeover.Proposed = nil, Stuck{}, ""
 	if in.Crash != "" {
-		d.crashed(in.Crash)
+		d.crashed(in)
 	} else if err := d.consider(in); err != nil {
 		return Plan{}, err
 	}
@@ -179,9 +179,14 @@ func (d *decision) consider(in Input) error {
 }
 
 // crashed sets the order aside for a while, so that it stops nothing else.
-func (d *decision) crashed(detail string) {
+func (d *decision) crashed(in Input) {
+	for i := range in.Replies {
+		if in.Replies[i].Call.Op == Notify { // or the shop would be told of the error without end
+			d.foldDelivery(&in.Replies[i])
+		}
+	}
 	d.o.Crashes++
-	d.crashDetail = detail
+	d.crashDetail = in.Crash
 	d.trouble(Stuck{Cause: CauseInternalError})
 	d.wake(d.Now.Add(d.backoff(d.o.Crashes)))
 }

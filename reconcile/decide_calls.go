@@ -38,7 +38,7 @@ func (d *decision) pursue(r *Request, op Op, why Why) {
 	answered := record.Answered == record.Sends
 	switch {
 	case answered && record.Outcome == Refused && op != Place:
-		d.troubleWith(refusedCause(r, op), r, r.Step(op))
+		d.stayRefused(r, op)
 	case answered && record.Outcome == NotFound && d.forgotten(r, record.At):
 		d.troubleWith(CauseResendWindowPassed, r, r.Step(op))
 	case record.Since == 0:
@@ -54,11 +54,20 @@ func (d *decision) pursue(r *Request, op Op, why Why) {
 	}
 }
 
-func refusedCause(r *Request, op Op) Cause {
-	if r.Step(op) == StepRefund && r.Cancel.Refusal == Declined && !r.CaptureFailed {
-		return CauseRefundFailed
+// stayRefused leaves a confirm or a cancel that was refused to a person.
+func (d *decision) stayRefused(r *Request, op Op) {
+	record, step, cause := r.Operation(op), r.Step(op), CauseCallRefused
+	// With an earlier send in doubt, their retry is a resend, and so can come too late.
+	doubtful := record.Since != 0 && step != StepVoid && step != StepUnreserve && !d.canAsk(r)
+	switch {
+	case step == StepRefund && record.Refusal == Declined && !r.CaptureFailed:
+		cause = CauseRefundFailed
+	case doubtful && d.mayResend(r, record):
+		d.wake(d.lastResend(r, record))
+	case doubtful:
+		cause = CauseResendWindowPassed
 	}
-	return CauseCallRefused
+	d.troubleWith(cause, r, step)
 }
 
 // clearUpPlace saves the sale: it asks, or resends, or else gives the hold up to be replaced.
@@ -138,9 +147,13 @@ func (d *decision) poll(r *Request, since Instant, why Why) {
 
 // mayResend reports whether the provider will still know the key when a resend reaches it.
 func (d *decision) mayResend(r *Request, record *Operation) bool {
-	profile := d.profile(r.Line)
-	return d.Now.Add(profile.lease()+profile.LateWindow) < record.Since.Add(profile.ResendWindow) ||
+	return d.Now < d.lastResend(r, record) ||
 		record.Awaiting == AwaitingSave && record.Answered == record.Sends // nothing is in doubt
+}
+
+func (d *decision) lastResend(r *Request, record *Operation) Instant {
+	profile := d.profile(r.Line)
+	return record.Since.Add(profile.ResendWindow - profile.lease() - profile.LateWindow)
 }
 
 // forgotten reports whether the provider may have lost track of the request by that time.

@@ -52,7 +52,7 @@ func sound(op Op, a Answer, r *Request) Answer {
 // foldSend updates an operation's own record, and reports whether the answer is to its latest send.
 func (d *decision) foldSend(record *Operation, reply *Reply) (latest bool) {
 	call, a := &reply.Call, &reply.Answer
-	noEffect := a.Outcome == NotSent || a.Outcome == Blocked || a.Outcome == Refused && a.Refusal == Invalid
+	noEffect := a.Outcome == NotSent || a.Outcome == Blocked || a.Outcome == Refused && (a.Refusal == Invalid || call.Op == Confirm)
 	if noEffect && record.Cleared == call.Send-1 {
 		if record.Cleared = call.Send; !record.MayHaveActed() {
 			record.Since = 0

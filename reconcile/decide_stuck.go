@@ -72,12 +72,12 @@ func (d *decision) watchExpiry() {
 	if d.o.Status.Final() || d.o.Status == Canceling || d.o.Takeover.Proposed != "" {
 		return
 	}
-	for i := range d.o.Requests {
-		r := &d.o.Requests[i]
-		expiry := d.expiryOf(r)
-		if expiry == Never || r.GivenUp {
+	for line := range d.o.Lines() { // the payment first, since its lapse cancels the order
+		r := d.o.Current(line)
+		if !r.usable() || d.expiryOf(r) == Never {
 			continue
 		}
+		expiry := d.expiryOf(r)
 		told := d.before.Stuck.Cause == CauseHoldExpiring && d.before.Stuck.Deadline == expiry // by a faster clock, perhaps
 		if notice := expiry.Add(-min(expiry.Sub(r.ChangedAt)/4, expiryNotice)); d.Now < notice && !told {
 			d.wake(notice)

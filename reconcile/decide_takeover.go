@@ -110,6 +110,7 @@ func (d *decision) shopIsDriving() bool {
 		return false
 	}
 	d.moveForward()
+	d.due = Never // the end of the shop's own call is nothing to wake for
 	if !d.o.Status.Final() || !d.onlyOneHoldPerLine() {
 		d.wake(d.o.Deadline)
 	}

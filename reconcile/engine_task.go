@@ -67,7 +67,7 @@ func (t *task) decide(in Input) (plan Plan, err error) {
 			t.log.Error("a decision failed", "order", t.order.ID, "error", failure, "stack", string(debug.Stack()))
 			timePassing := in.Report == nil && in.Wish == nil && in.Tracking == nil && in.Flag == nil && !in.Restored
 			if err = fmt.Errorf("decide on order %s: %v", t.order.ID, failure); in.Crash == "" && timePassing && t.order.Version > 0 {
-				plan, err = t.decide(Input{Crash: clip(fmt.Sprint(failure))})
+				plan, err = t.decide(Input{Crash: clip(fmt.Sprint(failure)), Replies: in.Replies})
 			}
 		}
 	}()

@@ -9,6 +9,7 @@ import (
 	"unstuck/adapters/notify"
 	"unstuck/adapters/oidc"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/statementfile"
 	"unstuck/adapters/stripe"
 	"unstuck/reconcile"
 )
@@ -81,6 +82,8 @@ type Provider struct {
 	JSON   *jsonapi.Config `toml:"json"`
 	Stripe *stripe.Config  `toml:"stripe"`
 	Adyen  *adyen.Config   `toml:"adyen"`
+
+	Statement statementfile.Config `toml:"statement"`
 }
 
 // An Endpoint is a table [endpoints.NAME].

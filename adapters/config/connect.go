@@ -146,6 +146,9 @@ func (s *Settings) connectProvider(name string, p Provider) (err error) {
 		}
 		c.ApproveAbove = append(c.ApproveAbove, limit)
 	}
+	if _, err := p.Statement.Terms(); err != nil {
+		return fmt.Errorf("statement: %w", err)
+	}
 	if c.Provider, err = s.adapter(p, c.Limits.Concurrency); err != nil {
 		return err
 	}

@@ -17,6 +17,8 @@ import (
 func commands() []*cli.Command {
 	return []*cli.Command{
 		serveCommand(),
+		statementCommand(),
+		totalsCommand(),
 	}
 }
 

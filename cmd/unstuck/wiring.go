@@ -20,6 +20,7 @@ func (s *server) wire() error {
 	routes, sweepEvery := s.web.Routes, s.settings.SweepEvery.Length()
 	api.Mount(routes, api.Config{Store: s.store, Engine: s.engine, SweepEvery: sweepEvery})
 	s.console.Mount(routes)
+	s.wireStatements()
 	audit.Mount(routes, s.console, s.store)
 	settings.Mount(routes, settings.Config{Console: s.console, Access: s.access, Engine: s.engine})
 

@@ -25,10 +25,11 @@ type Query struct {
 // ParseQuery reads a query from the parameters provider, from, to, currency and line.
 func (s *Service) ParseQuery(parameter func(name string) string) (Query, error) {
 	period, err := calendar.ParsePeriod(parameter("from"), parameter("to"))
-	return Query{
+	q := Query{
 		Provider: s.ProviderOr(parameter("provider")), Period: period,
-		Currency: reconcile.Currency(strings.ToUpper(parameter("currency"))), Line: Line(parameter("line")),
-	}, err
+		Currency: reconcile.Currency(strings.ToUpper(parameter("currency"))), Line: cmp.Or(Line(parameter("line")), AllFindings),
+	}
+	return q, cmp.Or(err, q.check())
 }
 
 // A Verdict sums a report up.
@@ -51,7 +52,8 @@ var Verdicts = []Verdict{VerdictUnexplained, VerdictNoStatement, VerdictAwaiting
 type Report struct {
 	Provider string `json:"provider"`
 	calendar.Period
-	Verdict Verdict `json:"verdict"`
+	TimeZone string  `json:"time_zone"`
+	Verdict  Verdict `json:"verdict"`
 	// Unexplained and Awaiting count items, in all of the report's currencies.
 	Unexplained int64 `json:"unexplained"`
 	Awaiting    int64 `json:"awaiting"`
@@ -90,7 +92,7 @@ func (s *Service) Report(ctx context.Context, q Query) (Report, error) {
 	}
 	r := Report{
 		Provider: q.Provider, Period: q.Period, Stale: standing.Stale, MatchedAt: standing.MatchedAt.Time(),
-		Missing: []calendar.Period{}, Bridges: []Bridge{},
+		TimeZone: cmp.Or(standing.Basis.ShopZone, s.zone.String()), Missing: []calendar.Period{}, Bridges: []Bridge{},
 	}
 	currencies := map[reconcile.Currency]bool{}
 	proven := false
@@ -144,7 +146,11 @@ func (s *Service) groups(ctx context.Context, q Query) (Query, Standing, []Group
 	}
 	const daysWithNoStatement = 30
 	p := &q.Period
-	p.To = cmp.Or(p.To, max(p.From, standing.First, standing.Last, calendar.DayOf(s.now(), s.zone)))
+	_, shopZone, err := s.basis(q.Provider, standing).load()
+	if err != nil {
+		return q, standing, nil, err
+	}
+	p.To = cmp.Or(p.To, max(p.From, standing.First, standing.Last, calendar.DayOf(s.now(), shopZone)))
 	p.From = cmp.Or(p.From, max(min(cmp.Or(standing.First, p.To-daysWithNoStatement), p.To), p.To-calendar.MaxPeriod+1))
 	groups, err := s.store.Groups(ctx, q.Provider, q.Period)
 	groups = slices.DeleteFunc(groups, func(g Group) bool { return q.lineOf(g, false) == "" })

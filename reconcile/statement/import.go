@@ -23,6 +23,9 @@ const (
 	maxNameRunes = 200
 )
 
+// NoRows is why an empty file is refused.
+const NoRows = "the file has a header and no rows, so it proves nothing; if those days really had no payments, name them with --from and --to"
+
 // A Summary is what a file holds.
 type Summary struct {
 	Layout Layout `json:"layout"`
@@ -92,8 +95,7 @@ func (s *Service) Import(ctx context.Context, u Upload) (Receipt, error) {
 		return Receipt{}, err
 	}
 	if i.Rows == 0 && u.Covers.From == 0 {
-		return Receipt{}, reconcile.Deny(reconcile.DeniedInvalid,
-			"the file has a header and no rows, so it proves nothing; if those days really had no payments, name them with --from and --to")
+		return Receipt{}, reconcile.Deny(reconcile.DeniedInvalid, NoRows)
 	}
 	i.Digest += digestOf(appendNumbers(nil, int64(u.Covers.From), int64(u.Covers.To)))
 	receipt, err := s.save(ctx, i, &rows, u)
@@ -124,7 +126,7 @@ func (s *Service) checkUpload(ctx context.Context, u Upload) error {
 }
 
 func (s *Service) save(ctx context.Context, i Import, rows *spool, u Upload) (Receipt, error) {
-	earlier, err := s.allImports(ctx, i.Provider)
+	earlier, err := s.AllImports(ctx, i.Provider)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -268,15 +270,11 @@ func (s *Service) Remove(ctx context.Context, id int64, actor reconcile.Actor, p
 
 // Imports lists a provider's imports, or with no provider everyone's, newest first.
 func (s *Service) Imports(ctx context.Context, provider string, after reconcile.Cursor, limit int) (reconcile.Page[Import], error) {
-	if provider != "" {
-		if err := s.CheckProvider(provider); err != nil {
-			return reconcile.Page[Import]{}, err
-		}
-	}
 	return s.store.Imports(ctx, provider, after, limit)
 }
 
-func (s *Service) allImports(ctx context.Context, provider string) (all []Import, err error) {
+// AllImports is [Service.Imports] without pages.
+func (s *Service) AllImports(ctx context.Context, provider string) (all []Import, err error) {
 	for after := reconcile.Cursor(""); ; {
 		page, err := s.store.Imports(ctx, provider, after, reconcile.MaxPage)
 		if all, after = append(all, page.Rows...), page.Next; err != nil || after == "" {
@@ -287,7 +285,7 @@ func (s *Service) allImports(ctx context.Context, provider string) (all []Import
 
 // ImportByID returns an import, or fails as not found.
 func (s *Service) ImportByID(ctx context.Context, id int64) (Import, error) {
-	all, err := s.allImports(ctx, "")
+	all, err := s.AllImports(ctx, "")
 	if i := slices.IndexFunc(all, func(i Import) bool { return i.ID == id }); i >= 0 {
 		return all[i], nil
 	}

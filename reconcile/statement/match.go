@@ -1,14 +1,12 @@
 package statement
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"unstuck/reconcile"
 )
@@ -55,16 +53,20 @@ func (s *Service) matchOnce(ctx context.Context, provider string, progress Progr
 	if err != nil {
 		return err
 	}
-	imports, err := s.allImports(ctx, provider)
+	imports, err := s.AllImports(ctx, provider)
 	if err != nil {
 		return err
 	}
 	run := Run{ID: newID(), Provider: provider, At: s.now()}
-	terms := cmp.Or(s.providers[provider], Terms{Lag: DefaultLag, Zone: time.UTC})
+	basis := s.basis(provider, before)
+	terms, shopZone, err := basis.load()
+	if err != nil {
+		return err
+	}
 	m := matcher{
 		linker:   linker{store: s.store, provider: provider},
-		coverage: newCoverage(terms, s.zone, run.At, imports),
-		results:  results{zone: s.zone, numbers: map[GroupKey]int{}},
+		coverage: newCoverage(terms, shopZone, run.At, imports),
+		results:  results{zone: shopZone, numbers: map[GroupKey]int{}},
 	}
 	defer m.close()
 	if err := m.run(ctx, imports, progress); err != nil {
@@ -74,7 +76,7 @@ func (s *Service) matchOnce(ctx context.Context, provider string, progress Progr
 	if err != nil {
 		return err
 	}
-	after := Standing{Version: before.Version, MatchedAt: run.At, First: m.coverage.firstShopDay(), Missing: m.coverage.gaps()}
+	after := Standing{Version: before.Version, MatchedAt: run.At, Basis: basis, First: m.coverage.firstShopDay(), Missing: m.coverage.gaps()}
 	for _, g := range m.results.groups {
 		after.Last = max(after.Last, g.TheirDay)
 	}

@@ -252,3 +252,13 @@ func TestTheSampleHasItsPlantedDifferences(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"amount_differs same-day", "chargeback 2", "charged_twice 1", "only_ours 0", "only_theirs"}, s.findings())
 }
+
+func TestAProcessWithoutTheSettingsKeepsToTheLastMatch(t *testing.T) {
+	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
+	s.sale("a", may(1, 9), usd(100))
+	s.load(balance(fee(1), fee(2)))
+
+	bare := statement.New(statement.Options{Store: s.db.Statements(), Flagger: s, Zone: time.UTC, Providers: map[string]statement.Terms{s.provider: {}}})
+	require.NoError(t, bare.Match(t.Context(), s.provider, nil))
+	assert.Equal(t, []string{"only_ours a"}, s.findings(), "the default lag would wait for two more days")
+}

@@ -1,6 +1,7 @@
 package statement
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,11 +39,32 @@ func Needs(action reconcile.Action) reconcile.Role {
 	return reconcile.Manager
 }
 
-// Terms are how one provider's statements relate to time.
+// Terms are how one provider's statements relate to time. The zero value is for a process that
+// lacks the provider's settings: it keeps to those of the last match.
 type Terms struct {
 	Lag time.Duration
 	// Zone is where the statement's days begin.
 	Zone *time.Location
+}
+
+// A Basis is the settings that a match was made with.
+type Basis struct {
+	Lag      time.Duration `json:"lag"`
+	Zone     string        `json:"zone"`
+	ShopZone string        `json:"shop_zone"`
+}
+
+func (s *Service) basis(provider string, last Standing) Basis {
+	if terms := s.providers[provider]; terms.Zone != nil {
+		return Basis{terms.Lag, terms.Zone.String(), s.zone.String()}
+	}
+	return cmp.Or(last.Basis, Basis{DefaultLag, time.UTC.String(), s.zone.String()})
+}
+
+func (b Basis) load() (terms Terms, shopZone *time.Location, err error) {
+	zone, badZone := time.LoadLocation(b.Zone)
+	shopZone, badShopZone := time.LoadLocation(b.ShopZone)
+	return Terms{b.Lag, zone}, shopZone, cmp.Or(badZone, badShopZone)
 }
 
 // A Flagger raises an order for a person, and clears it again.
@@ -91,9 +113,6 @@ func (s *Service) ProviderOr(name string) string {
 	}
 	return name
 }
-
-// Zone returns the shop's time zone.
-func (s *Service) Zone() *time.Location { return s.zone }
 
 // CheckProvider fails unless the name is one of [Service.Providers].
 func (s *Service) CheckProvider(name string) error {
@@ -157,7 +176,8 @@ func (s *Service) refresh(ctx context.Context, provider string) error {
 	if err != nil {
 		return err
 	}
-	if standing.Stale || standing.First != 0 && s.now().Sub(standing.MatchedAt) >= RematchEvery {
+	outdated := s.now().Sub(standing.MatchedAt) >= RematchEvery || s.basis(provider, standing) != standing.Basis
+	if standing.Stale || standing.First != 0 && outdated {
 		return s.Match(ctx, provider, nil)
 	}
 	return s.syncFlags(ctx, provider, nil)

@@ -91,6 +91,7 @@ type Standing struct {
 	// Stale is set from an import or a removal until the next match.
 	Stale     bool              `json:"-"`
 	MatchedAt reconcile.Instant `json:"matched_at"`
+	Basis     Basis             `json:"basis"`
 	// First and Last are the shop's days on which the statements start, and have their last row.
 	First   calendar.Day `json:"first,omitzero"`
 	Last    calendar.Day `json:"last,omitzero"`

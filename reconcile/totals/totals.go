@@ -81,15 +81,22 @@ func (s *Service) Fill(p calendar.Period) calendar.Period {
 // CatchUp is the scheduled job. It counts every day, up to today, that has not settled.
 func (s *Service) CatchUp(ctx context.Context) error {
 	today := s.Today()
-	return s.Count(ctx, calendar.Period{From: today - calendar.MaxPeriod + 1, To: today}, false)
+	return s.countAndStore(ctx, calendar.Period{From: today - calendar.MaxPeriod + 1, To: today}, s.isSettled)
 }
 
 // Count counts and stores the period's days that have not settled. With again it counts the
-// others too, as is needed once old orders have been imported.
+// others too, as is needed once old orders have been imported. Without it, a day that was counted
+// in another zone is left alone: the caller may merely lack the server's settings.
 func (s *Service) Count(ctx context.Context, p calendar.Period, again bool) error {
-	return s.eachOpenDay(ctx, s.Fill(p), again, func(count Count, totals []Total) error {
-		return s.store.ReplaceDay(ctx, count, totals)
-	})
+	return s.countAndStore(ctx, s.Fill(p), func(c Count) bool { return !again && (s.isSettled(c) || c.Zone != s.zone.String()) })
+}
+
+func (s *Service) countAndStore(ctx context.Context, p calendar.Period, stands func(Count) bool) error {
+	return s.eachOpenDay(ctx, p, stands, func(count Count, totals []Total) error { return s.store.ReplaceDay(ctx, count, totals) })
+}
+
+func (s *Service) isSettled(c Count) bool {
+	return c.Zone == s.zone.String() && c.At >= (c.Day+1).Start(s.zone).Add(SettlesAfter)
 }
 
 // Read returns a period's totals by day, provider and currency. It counts the days that have not
@@ -97,7 +104,7 @@ func (s *Service) Count(ctx context.Context, p calendar.Period, again bool) erro
 func (s *Service) Read(ctx context.Context, p calendar.Period) ([]Total, error) {
 	p = s.Fill(p)
 	list, fresh := []Total{}, map[calendar.Day]bool{}
-	err := s.eachOpenDay(ctx, p, false, func(count Count, totals []Total) error {
+	err := s.eachOpenDay(ctx, p, s.isSettled, func(count Count, totals []Total) error {
 		list, fresh[count.Day] = append(list, totals...), true
 		return nil
 	})
@@ -112,7 +119,8 @@ func (s *Service) Read(ctx context.Context, p calendar.Period) ([]Total, error) 
 	return list, err
 }
 
-func (s *Service) eachOpenDay(ctx context.Context, p calendar.Period, all bool, visit func(Count, []Total) error) error {
+// eachOpenDay counts the days that have no count that stands.
+func (s *Service) eachOpenDay(ctx context.Context, p calendar.Period, stands func(Count) bool, visit func(Count, []Total) error) error {
 	if err := p.Check(); err != nil {
 		return err
 	}
@@ -127,10 +135,10 @@ func (s *Service) eachOpenDay(ctx context.Context, p calendar.Period, all bool, 
 	}
 	settled := map[calendar.Day]bool{}
 	for _, c := range counts {
-		settled[c.Day] = c.Zone == s.zone.String() && c.At >= (c.Day+1).Start(s.zone).Add(SettlesAfter)
+		settled[c.Day] = stands(c)
 	}
 	for day := p.From; day <= p.To; day++ {
-		if settled[day] && !all {
+		if settled[day] {
 			continue
 		}
 		if err := s.countDay(ctx, day, visit); err != nil {

@@ -1,7 +1,6 @@
 package statements
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"slices"
@@ -27,7 +26,7 @@ func (h Handlers) render(c echo.Context, status int, body templ.Component) error
 
 func (h Handlers) showBridge(c echo.Context) error {
 	ctx := c.Request().Context()
-	view := statementview.Reconciliation{Providers: h.Statements.Providers(), Zone: h.Statements.Zone()}
+	view := statementview.Reconciliation{Providers: h.Statements.Providers()}
 	view.Role = guard.Actor(c).Role
 	if len(view.Providers) == 0 {
 		return h.render(c, http.StatusOK, view.Body())
@@ -68,7 +67,6 @@ func (h Handlers) showRows(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	q.Line = cmp.Or(q.Line, statement.AllFindings)
 	list, err := h.list(c, q)
 	if err != nil {
 		return err

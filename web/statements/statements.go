@@ -74,7 +74,7 @@ func (h Handlers) export(c echo.Context) error {
 	}
 	return console.Export(c, "statement-rows.csv", statementfile.ExportHeader, func(after reconcile.Cursor) (reconcile.Page[statement.Entry], error) {
 		return h.Statements.Entries(c.Request().Context(), q, after, reconcile.MaxPage)
-	}, statementfile.ExportCells)
+	}, func(e statement.Entry) []string { return statementfile.ExportCells(q.Provider, e) })
 }
 
 func (h Handlers) sheet(c echo.Context) (totals.Sheet, error) {

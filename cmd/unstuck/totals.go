@@ -1,0 +1,61 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"github.com/urfave/cli/v3"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/calendar"
+	"unstuck/views/statementview"
+)
+
+func totalsCommand() *cli.Command {
+	return &cli.Command{
+		Name: "totals", Usage: "count orders, captures, refunds and repairs by day, provider and currency",
+		Description: "Days are in the shop's time zone. The default is the last 30.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "day", Usage: "one `DAY`, like 2024-01-31"},
+			&cli.StringFlag{Name: "from", Usage: "first `DAY`"},
+			&cli.StringFlag{Name: "to", Usage: "last `DAY`"},
+			&cli.BoolFlag{Name: "recount", Usage: "count days that have settled again, as after importing old orders"},
+			jsonFlag(),
+		},
+		Action: withProgram(showTotals),
+	}
+}
+
+func showTotals(ctx context.Context, cmd *cli.Command, p *program) error {
+	day, from, to := cmd.String("day"), cmd.String("from"), cmd.String("to")
+	if day != "" && from+to != "" {
+		return wrongUsage(cmd, "give --day, or --from and --to")
+	}
+	period, err := calendar.ParsePeriod(cmp.Or(day, from), cmp.Or(day, to))
+	if err != nil {
+		return wrongUsage(cmd, "%v", err)
+	}
+	service := p.totals()
+	if err := service.Count(ctx, period, cmd.Bool("recount")); err != nil {
+		return err
+	}
+	sheet, err := service.Sheet(ctx, period)
+	if err != nil {
+		return err
+	}
+	if cmd.Bool("json") {
+		return printJSON(cmd, sheet)
+	}
+	if len(sheet.Totals) == 0 {
+		remark(cmd, "No orders and no movements: %s, in %s.", statementview.PeriodName(ctx, sheet.Period), sheet.TimeZone)
+	}
+	rows := newTable(cmd, "DAY", "PROVIDER", "CURRENCY", "ORDERS", "ORDERED", "CAPTURES", "CAPTURED", "REFUNDS", "REFUNDED", "REPAIRS")
+	count := func(n int64) string { return strconv.FormatInt(n, 10) }
+	for _, t := range sheet.Totals {
+		sum := func(amount int64) string { return reconcile.Money{Amount: amount, Currency: t.Currency}.Decimal() }
+		rows.row(t.Day.String(), t.Provider, string(t.Currency),
+			count(t.Orders), sum(t.Ordered), count(t.Captures), sum(t.Captured), count(t.Refunds), sum(t.Refunded), count(t.Repairs))
+	}
+	return rows.flush()
+}

@@ -18,19 +18,7 @@ func BenchmarkPreviewOf50000(b *testing.B) {
 	for name, database := range map[string]func(testing.TB) string{"sqlite": storetest.SQLite, "postgres": storetest.Postgres} {
 		b.Run(name, func(b *testing.B) {
 			s := webtest.NewShop(b, database(b))
-			s.Buy("model", yen, sandbox.ProductUnshippable)
-			model, err := s.Store.Order(b.Context(), "model")
-			require.NoError(b, err)
-			var saves errgroup.Group
-			saves.SetLimit(512)
-			for i := range orders - 1 {
-				order := model.Clone()
-				order.ID, order.Version = fmt.Sprint("copy-", i), 1
-				saves.Go(func() error {
-					return s.Store.Save(b.Context(), reconcile.Save{Before: &reconcile.Order{}, After: order})
-				})
-			}
-			require.NoError(b, saves.Wait())
+			strandMany(b, s, orders)
 			b.ReportAllocs()
 			for b.Loop() {
 				job, err := s.Bulk.Preview(b.Context(), kim, reconcile.WishCancel, stuck)
@@ -39,4 +27,21 @@ func BenchmarkPreviewOf50000(b *testing.B) {
 			}
 		})
 	}
+}
+
+// strandMany stores copies of one stuck order, which is faster than buying them.
+func strandMany(t testing.TB, s *webtest.Shop, orders int) {
+	s.Buy("model", yen, sandbox.ProductUnshippable)
+	model, err := s.Store.Order(t.Context(), "model")
+	require.NoError(t, err)
+	var saves errgroup.Group
+	saves.SetLimit(512)
+	for i := range orders - 1 {
+		order := model.Clone()
+		order.ID, order.Version = fmt.Sprint("copy-", i), 1
+		saves.Go(func() error {
+			return s.Store.Save(t.Context(), reconcile.Save{Before: &reconcile.Order{}, After: order})
+		})
+	}
+	require.NoError(t, saves.Wait())
 }

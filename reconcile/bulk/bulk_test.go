@@ -346,3 +346,14 @@ func TestLongJobsArePagedAndPruned(t *testing.T) {
 		assert.NotRegexp(t, `(?m)^bulk_`, storetest.Contents(t, s.database)())
 	})
 }
+
+func TestAFilterIsFollowedOverManyPages(t *testing.T) {
+	each(t, func(t *testing.T, s shop) {
+		const orders = 2*reconcile.MaxPage + 1
+		strandMany(t, s.Shop, orders)
+		for filter, want := range map[reconcile.Filter]int{*stuck.Filter: orders, {Status: reconcile.Paid}: orders, {Currency: "USD"}: 0} {
+			job := s.must(s.Bulk.Preview(t.Context(), kim, reconcile.WishRetry, bulk.Selection{Filter: &filter}))
+			assert.Equal(t, want, job.Planned())
+		}
+	})
+}

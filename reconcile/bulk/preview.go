@@ -90,20 +90,13 @@ func (s *Service) draft(ctx context.Context, job *Job, selection Selection) erro
 }
 
 func (s *Service) readMatching(ctx context.Context, filter reconcile.Filter, send func([]candidate) error) error {
-	for after := reconcile.Cursor(""); ; {
-		page, err := s.store.Orders(ctx, filter, after, reconcile.MaxPage)
-		if err != nil {
-			return err
-		}
-		candidates := make([]candidate, len(page.Rows))
-		for i, order := range page.Rows {
+	return s.store.EachBulkPage(ctx, filter, func(orders []*reconcile.Order) error {
+		candidates := make([]candidate, len(orders))
+		for i, order := range orders {
 			candidates[i] = candidate{order.ID, order}
 		}
-		if err := send(candidates); err != nil || page.Next == "" {
-			return err
-		}
-		after = page.Next
-	}
+		return send(candidates)
+	})
 }
 
 func (s *Service) readListed(ctx context.Context, ids []string, send func([]candidate) error) error {

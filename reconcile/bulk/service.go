@@ -37,7 +37,8 @@ type Roles interface {
 
 // A Store keeps jobs, and reads orders.
 type Store interface {
-	Orders(ctx context.Context, f reconcile.Filter, after reconcile.Cursor, limit int) (reconcile.Page[*reconcile.Order], error)
+	// EachBulkPage visits the orders that a filter selects. It may leave their history out.
+	EachBulkPage(ctx context.Context, f reconcile.Filter, visit func([]*reconcile.Order) error) error
 	OrdersByID(ctx context.Context, ids []string) ([]*reconcile.Order, error)
 	Audit(ctx context.Context, entry reconcile.AuditEntry) error
 

@@ -185,7 +185,10 @@ func (j Job) resultTone(result bulk.Result) views.Tone {
 }
 
 func (j Job) figures(ctx context.Context) (figures []views.Figure) {
-	for _, result := range slices.DeleteFunc(slices.Clone(bulk.Results), func(r bulk.Result) bool { return r == bulk.Excluded }) {
+	for _, result := range bulk.Results {
+		if result == bulk.Excluded || result == bulk.Failed && j.Failed == 0 {
+			continue
+		}
 		figures = append(figures, views.Figure{
 			Label: j.resultWord(ctx, result), Values: []string{i18n.Number(ctx, j.count(result))}, Tone: j.resultTone(result),
 			Detail: i18n.T(ctx, "bulk.meaning."+string(result)), URL: j.itemsURL(bulk.ItemFilter{Result: result}),

@@ -39,7 +39,7 @@ func TestRefusalsAreShownWithTheirReason(t *testing.T) {
 		assert.Equal(t, 2, refused.Page().Find("tbody tr").Length())
 		assert.Contains(t, refused.Text("tbody"), "The last admin cannot be removed")
 		byLee := kim.Get("/audit?actor=lee")
-		assert.Regexp(t, `Operator · Console ?Cancel and refund.*<b>asked</b>.*The role does not allow this`, byLee.Text("tbody"))
+		assert.Regexp(t, `Refused ?Cancel and refund.*The role does not allow this.*<b>asked</b>.*Operator · Console`, byLee.Text("tbody"))
 		assert.Equal(t, views.OrderURL(id), byLee.Page().Find("tbody .id a").AttrOr("href", ""))
 		assert.Equal(t, 2, strings.Count(kim.Get("/audit.csv?actor=lee").Body.String(), "\n"))
 		assert.Contains(t, kim.Get("/audit?target=none").Text("main"), "No entry matches")

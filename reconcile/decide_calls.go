@@ -35,7 +35,7 @@ func (d *decision) pursue(r *Request, op Op, why Why) {
 		d.stayStuck(r, op)
 		return
 	}
-	answered := record.Answered == record.Sends
+	answered, hastened := record.Answered == record.Sends, d.urged && op != Place && d.mayResend(r, record)
 	switch {
 	case answered && record.Outcome == Refused && op != Place:
 		d.stayRefused(r, op)
@@ -45,7 +45,7 @@ func (d *decision) pursue(r *Request, op Op, why Why) {
 		d.send(r, op, why)
 	case answered && record.Awaiting == AwaitingSave && d.mayResend(r, record):
 		d.send(r, op, why)
-	case answered && record.Outcome == InProgress && record.Awaiting != AwaitingSave && !(d.urged && op != Place && d.mayResend(r, record)):
+	case answered && record.Outcome == InProgress && record.Awaiting != AwaitingSave && !hastened:
 		d.await(r, op)
 	case op == Place:
 		d.clearUpPlace(r)

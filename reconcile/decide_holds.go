@@ -11,6 +11,21 @@ type sighting struct {
 	asOf Instant
 	// reported is set if asOf is when the change happened.
 	reported bool
+	// fresh is set for a lookup that began after the request had ended, or was last doubted.
+	fresh bool
+}
+
+// predatesEnd reports whether a sign of life is old news for a request that has ended. Clocks
+// disagree, so times are compared only where nothing else tells.
+func (s sighting) predatesEnd(r *Request) bool {
+	switch {
+	case s.hold == HoldOpen:
+		return true
+	case s.reported: // a refund that fails is reported as that, and not as a capture
+		return r.Captured || s.asOf <= r.ChangedAt
+	default:
+		return !s.fresh
+	}
 }
 
 func sightingOf(a Answer, hold Hold) sighting {
@@ -25,7 +40,7 @@ func (d *decision) observe(r *Request, s sighting) {
 		}
 		return
 	}
-	if r.Adopted && !r.Arrived && !d.adopt(r, s) {
+	if r.unverified() && !d.adopt(r, s) {
 		return
 	}
 	if s.transactionID != "" {
@@ -83,10 +98,15 @@ func (d *decision) arrive(r *Request) {
 func (d *decision) observeLife(r *Request, s sighting, at Instant) {
 	d.arrive(r)
 	shipped := s.hold == HoldConfirmed && r.Line != PaymentLine
-	if r.Hold.Ended() {
-		if !shipped && (s.hold == HoldOpen || s.asOf <= r.ChangedAt) {
-			return // old news
-		}
+	switch {
+	case !r.Hold.Ended():
+	case !shipped && s.predatesEnd(r):
+		return
+	case r.Captured && !r.GivenUp && len(d.o.Returns) > 0:
+		// Someone else's refund has failed, and a lookup is the first to tell.
+		d.reportRefundFailed(r, &Report{RefundID: d.o.Returns[len(d.o.Returns)-1].RefundID})
+		return
+	default:
 		// It lives though it had ended for us. Nothing counts on it any more, so it is undone.
 		r.Hold, r.GivenUp, r.Captured = "", true, false
 		r.Cancel.tryAgain()
@@ -164,7 +184,7 @@ func (d *decision) observeEnd(r *Request, s sighting, at Instant) {
 }
 
 func (d *decision) end(r *Request, hold Hold, at Instant) {
-	r.Hold, r.ChangedAt = hold, at
+	r.Hold, r.ChangedAt, r.StaleLookups = hold, at, r.Lookup.Sends
 	r.Absent, r.Unsure, r.RefundFailed = false, false, false
 	r.Place.settle()
 	r.Confirm.settle()

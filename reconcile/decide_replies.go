@@ -214,7 +214,7 @@ func (d *decision) foldLookup(r *Request, reply *Reply) {
 	switch a.Outcome {
 	case Done:
 		seen := sightingOf(a, a.Hold)
-		seen.asOf = askedAt
+		seen.asOf, seen.fresh = askedAt, fresh
 		d.observe(r, seen)
 	case InProgress:
 		d.foldProgress(r, a)
@@ -225,7 +225,7 @@ func (d *decision) foldLookup(r *Request, reply *Reply) {
 	case Refused:
 		d.foldRefusal(r, a)
 	default:
-		if r.Adopted && !r.Arrived {
+		if r.unverified() {
 			d.foldRefusal(r, Answer{Refusal: Invalid})
 		}
 	}

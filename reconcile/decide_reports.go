@@ -39,7 +39,6 @@ func (d *decision) foldReport(in *Incoming) error {
 		expiresAt: in.ExpiresAt, asOf: in.At, reported: true,
 	}
 	otherHold := in.TransactionID != "" && r.TransactionID != "" && in.TransactionID != r.TransactionID
-	unverified := r.Adopted && !r.Arrived
 	switch {
 	case in.Fact == FactConfirmed && r.Line == PaymentLine && !otherHold:
 		d.reportCapture(r, s)
@@ -54,7 +53,7 @@ func (d *decision) foldReport(in *Incoming) error {
 		d.foldRefusal(r, Answer{Refusal: refusal, Hold: in.Hold, TransactionID: in.TransactionID, Money: in.Money})
 	case in.Fact == FactChanged:
 		d.wantLookup(r)
-	case unverified:
+	case r.unverified():
 	case in.Fact == FactConfirmFailed:
 		d.reportConfirmFailed(r, in.At)
 	case in.Fact == FactCancelNotFound, in.Fact == FactCancelFailed:

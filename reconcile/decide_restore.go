@@ -45,7 +45,9 @@ func (d *decision) mayHaveSuccessor(line int) bool {
 	case early && d.canAsk(&Request{Line: line}):
 		return true // one that is not found, or that came late, may have been replaced too
 	case line == PaymentLine:
-		return early && last.Hold == HoldCanceled
+		return early && last.Hold.Ended() && !last.Unused
+	case d.canAsk(last) && d.profile(line).ResendWindow == 0 && !d.o.Current(line).usable():
+		return ids < maxLapses // this provider would take a used id for a new one, and not tell
 	case last.Manual && last.Suspected && last.TransactionID == "":
 		return early // a person who finds no trace of it is not asked without end
 	default:

@@ -136,7 +136,7 @@ func (d *decision) doubtEverything() {
 	for i := range d.o.Requests {
 		r := &d.o.Requests[i]
 		done := r.Hold == HoldConfirmed && (r.Line != PaymentLine || d.o.Status == Completed && !r.GivenUp)
-		if !r.Hold.Ended() && !done && !(r.Adopted && !r.Arrived) {
+		if !r.Hold.Ended() && !done && !r.unverified() {
 			r.Unsure, r.Absent, r.StaleLookups = true, false, r.Lookup.Sends
 		}
 	}
@@ -151,14 +151,14 @@ func (d *decision) verify() bool {
 	sure := true
 	for i := range d.o.Requests {
 		r := &d.o.Requests[i]
-		unverified := r.Adopted && !r.Arrived && !r.Hold.Ended()
+		unverified := r.unverified() && !r.Hold.Ended()
 		sure = sure && !r.Unsure
 		switch canAsk := d.canAsk(r); {
-		case !r.Unsure && !(unverified && canAsk):
+		case !r.Unsure && (!unverified || !canAsk):
 		case d.busy(r):
 			d.aim(StepLookup)
 			d.stayStuck(r, Lookup)
-		case r.Unsure && (!canAsk || r.Lookup.Sends > r.StaleLookups && r.Lookup.Outcome == NotFound && !d.urged):
+		case r.Unsure && (!canAsk || r.lookupFoundNothing() && !d.urged):
 			d.troubleWith(CauseCannotVerify, r, StepLookup)
 		case unverified && r.Seen.At != 0:
 			d.poll(r, d.o.CreatedAt, WhyVerify)
@@ -168,6 +168,11 @@ func (d *decision) verify() bool {
 	}
 	d.o.Suspecting = d.o.Suspecting && !sure
 	return sure
+}
+
+// lookupFoundNothing reports whether the latest lookup is fresh, and was answered "not found".
+func (r *Request) lookupFoundNothing() bool {
+	return r.Lookup.Answered == r.Lookup.Sends && r.Lookup.Sends > r.StaleLookups && r.Lookup.Outcome == NotFound
 }
 
 // absenceIsTelling reports whether "not found" shows that nobody took the request further.

@@ -67,7 +67,7 @@ func (d *decision) giveUp(r *Request) {
 	}
 	r.GivenUp = true
 	switch {
-	case r.Adopted && !r.Arrived:
+	case r.unverified():
 		// Only a payment that is proven to be this order's is ever touched. A lookup will
 		// tell, or else a report, whenever it comes.
 		r.Absent = !d.profile(r.Line).Lookup
@@ -88,7 +88,7 @@ func (d *decision) releaseStrays() {
 			d.giveUp(r)
 		}
 		switch {
-		case !r.GivenUp || r.Hold.Ended() || r.Adopted && !r.Arrived:
+		case !r.GivenUp || r.Hold.Ended() || r.unverified():
 		case r.Line == PaymentLine && current && (d.anythingShipped() || r.MayBeConfirmed() && d.mayHaveShipped()):
 			// The money stays until every item is proven unshipped.
 		case r.Line == PaymentLine && d.o.Origin == Imported && r.MayBeConfirmed() && d.anythingShipped():

@@ -144,7 +144,7 @@ func (r *Request) Doubtful() bool {
 	if r.Hold.Ended() || r.Line != PaymentLine && r.Hold == HoldConfirmed {
 		return false
 	}
-	return r.Unsure || r.CaptureFailed || r.GivenUp || r.Confirm.Outcome == Refused || r.Adopted && !r.Arrived ||
+	return r.Unsure || r.CaptureFailed || r.GivenUp || r.Confirm.Outcome == Refused || r.unverified() ||
 		r.Place.Since != 0 || r.Confirm.Since != 0
 }
 

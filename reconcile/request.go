@@ -36,7 +36,8 @@ type Request struct {
 	Unused    bool `json:"unused,omitzero"`
 	// Ask is set while a lookup is wanted, whatever else is planned.
 	Ask bool `json:"ask,omitzero"`
-	// StaleLookups counts the lookups that began before Ask or Unsure was set, and so answer neither.
+	// StaleLookups counts the lookups that began before Ask or Unsure was set, or before the
+	// hold ended, and so tell nothing of what came after.
 	StaleLookups int `json:"stale_lookups,omitzero"`
 	// Captured is set while a capture stands on the provider's books, refunded or not.
 	Captured bool `json:"captured,omitzero"`
@@ -115,6 +116,9 @@ func (r *Request) Operation(op Op) *Operation {
 func (r *Request) MayBeConfirmed() bool {
 	return r.Hold == HoldConfirmed || r.Unsure || r.Confirm.MayHaveActed()
 }
+
+// unverified reports whether the request is adopted, and not yet proven to be this order's.
+func (r *Request) unverified() bool { return r.Adopted && !r.Arrived }
 
 // A Step is an operation in the words of its line.
 type Step string

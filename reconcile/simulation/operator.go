@@ -1,0 +1,84 @@
+package simulation
+
+import (
+	"time"
+
+	"unstuck/reconcile"
+)
+
+const (
+	maxHandRounds = 12
+	handRound     = 5 * time.Minute
+)
+
+var manager = reconcile.Actor{Name: "mina", Role: reconcile.Manager, Via: reconcile.ViaConsole}
+
+// meddle has the operator press buttons at any moment, whether or not they make sense.
+func (w *world) meddle(p *purchase) {
+	for range pick(w, 0, 0, 0, 1, 2, 5) {
+		wish := reconcile.Wish{Kind: pick(w, reconcile.WishRetry, reconcile.WishRetry, reconcile.WishCancel, reconcile.WishCheck, reconcile.WishApprove, reconcile.WishRedeliver)}
+		if wish.Kind == reconcile.WishRedeliver {
+			wish.Sequence, wish.Endpoint = 1, endpoint
+		}
+		w.after(w.sometime()+w.upTo(time.Second), func() { w.wish(p, wish) })
+	}
+}
+
+func (w *world) wish(p *purchase, wish reconcile.Wish) {
+	wish.Actor = manager
+	p.approved = p.approved || wish.Kind == reconcile.WishApprove || wish.Kind == reconcile.WishCancel
+	w.system.submit(p, reconcile.Input{Wish: &wish}, func(err error) {
+		if err != nil {
+			w.tell(p, "the wish to %s fails: %v", wish.Kind, err)
+		} else if wish.Kind == reconcile.WishCancel && !p.tracked() && !p.restored && !p.lost && !shipRecorded(p.stored) {
+			p.mustCancel = true
+		}
+	})
+}
+
+func shipRecorded(o *reconcile.Order) bool {
+	for i := range o.Requests {
+		if r := &o.Requests[i]; r.Line != reconcile.PaymentLine && r.Confirm.Sends > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// settleByHand does what a careful person does for a raised order, with the providers' dashboards open.
+func (w *world) settleByHand(p *purchase, rounds int) {
+	if p.stored == nil || !p.stored.Stuck.NeedsPerson || rounds == 0 {
+		return
+	}
+	switch stuck := p.stored.Stuck; stuck.Cause {
+	case reconcile.CauseAwaitingApproval:
+		w.wish(p, reconcile.Wish{Kind: reconcile.WishApprove})
+	case reconcile.CauseCannotVerify, reconcile.CauseResendWindowPassed, reconcile.CauseResultOverdue:
+		if r := p.stored.Request(stuck.RequestID); r != nil {
+			w.resolve(p, r)
+		}
+	case reconcile.CauseCallRefused, reconcile.CauseRefundFailed, reconcile.CausePartlyShipped, reconcile.CauseKeepsLapsing:
+		w.wish(p, reconcile.Wish{Kind: reconcile.WishRetry})
+	default:
+		return
+	}
+	w.after(handRound, func() { w.settleByHand(p, rounds-1) })
+}
+
+// resolve supplies a request's true outcome. What the order has given up is first undone by hand.
+func (w *world) resolve(p *purchase, r *reconcile.Request) {
+	wish := reconcile.Wish{Kind: reconcile.WishResolve, RequestID: r.ID, Hold: reconcile.HoldCanceled}
+	h := p.byRequest(r.ID)
+	if r.TransactionID != "" {
+		h = p.byTransaction(r.TransactionID)
+	}
+	if h != nil && !h.foreign {
+		refundable := h.state == reconcile.HoldConfirmed && r.Line == reconcile.PaymentLine && p.shipped() == 0 && r.Cancel.Sends > 0
+		if h.state == reconcile.HoldOpen || r.GivenUp && (h.state == reconcile.HoldHeld || refundable) {
+			w.release(h, byOutside)
+		}
+		wish.Hold, wish.TransactionID = h.state, h.transactionID
+	}
+	p.byHand = true
+	w.wish(p, wish)
+}

@@ -1,0 +1,100 @@
+package simulation
+
+import (
+	"time"
+
+	"unstuck/reconcile"
+)
+
+// serveReceipt works like Adyen: nothing can be read, and a capture or a cancel gets only a
+// receipt, whose result comes by webhook.
+func (w *world) serveReceipt(r request) reconcile.Answer {
+	answer, _ := w.once(r, r.Key, func() reconcile.Answer {
+		switch r.op {
+		case reconcile.Place:
+			return w.placePayment(r)
+		case reconcile.Confirm:
+			w.after(w.upTo(5*time.Second), func() { w.capturePayment(r) })
+		case reconcile.Cancel:
+			w.after(w.upTo(5*time.Second), func() { w.cancelPayment(r) })
+		default:
+			w.violate(r.purchase, "looked up at a provider that has no lookup")
+		}
+		return inProgress(reconcile.AwaitingProvider)
+	})
+	return answer
+}
+
+func (w *world) placePayment(r request) reconcile.Answer {
+	h := w.open(r.purchase, r.line, r.RequestID)
+	finish := func(fate delivery) {
+		if h.purchase.declines {
+			w.change(h, reconcile.HoldRefused)
+			w.report(h, reconcile.Report{Fact: reconcile.FactPlaceFailed}, fate)
+		} else {
+			w.authorize(h, fate)
+		}
+	}
+	if h.purchase.needsBuyer {
+		w.awaitBuyer(h, func() { finish(mustArrive) })
+		h.tried = false // no call can end it, so only its webhook can be heeded
+		return inProgress(reconcile.AwaitingBuyer)
+	}
+	if finish(mayBeLost); h.state == reconcile.HoldRefused {
+		return refused(reconcile.Declined)
+	}
+	return reconcile.Answer{Outcome: reconcile.Done, Hold: reconcile.HoldHeld, TransactionID: h.transactionID, Money: h.money}
+}
+
+func (w *world) capturePayment(r request) {
+	h := r.purchase.byTransaction(r.TransactionID)
+	if h.state != reconcile.HoldHeld || w.strikes(failCapture) {
+		w.report(h, reconcile.Report{Fact: reconcile.FactConfirmFailed}, mayBeLost)
+		return
+	}
+	w.confirm(h)
+	w.report(h, reconcile.Report{Fact: reconcile.FactConfirmed, Money: h.money}, mayBeLost)
+	if w.strikes(failCapture) {
+		w.after(w.sometime()+time.Second, func() { w.reverseCapture(h) })
+	}
+}
+
+// reverseCapture is the card scheme's late no. The provider may capture again by itself.
+func (w *world) reverseCapture(h *hold) {
+	if h.state != reconcile.HoldConfirmed || h.failedRefund != "" {
+		return
+	}
+	h.purchase.takenBack = true
+	w.change(h, reconcile.HoldHeld)
+	w.report(h, reconcile.Report{Fact: reconcile.FactConfirmFailed}, mustArrive)
+	if w.chance(0.3) {
+		w.after(w.sometime()+time.Second, func() {
+			if h.state == reconcile.HoldHeld {
+				w.confirm(h)
+				w.report(h, reconcile.Report{Fact: reconcile.FactConfirmed, Money: h.money}, mustArrive)
+			}
+		})
+	}
+}
+
+func (w *world) cancelPayment(r request) {
+	h := r.purchase.byTransaction(r.TransactionID)
+	if r.TransactionID == "" {
+		if h = w.findable(r); h == nil || h.state == reconcile.HoldOpen || h.state == reconcile.HoldRefused {
+			nothing := &hold{purchase: r.purchase, provider: w.payment, requestID: r.RequestID}
+			w.report(nothing, reconcile.Report{Fact: reconcile.FactCancelNotFound}, mayBeLost)
+			return
+		}
+	}
+	reversal := r.TransactionID != "" && (r.MayBeConfirmed || r.Adopted)
+	switch {
+	case h.state == reconcile.HoldHeld:
+		w.release(h, r.by)
+		w.report(h, reconcile.Report{Fact: reconcile.FactCanceled, RequestID: r.RequestID}, mayBeLost)
+	case h.state == reconcile.HoldConfirmed && reversal:
+		w.refund(h, r.Key, r.by)
+	default:
+		h.purchase.callRefused = true
+		w.report(h, reconcile.Report{Fact: reconcile.FactCancelFailed, RequestID: r.RequestID}, mayBeLost)
+	}
+}

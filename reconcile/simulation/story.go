@@ -1,0 +1,73 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"unstuck/reconcile"
+)
+
+func words(parts ...string) string {
+	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
+}
+
+func describe(a reconcile.Answer) string {
+	return words(string(a.Outcome), string(a.Refusal), string(a.Awaiting), string(a.Hold), a.TransactionID)
+}
+
+func describeInput(in reconcile.Input) string {
+	switch {
+	case in.Report != nil:
+		return words("webhook", string(in.Report.Fact), short(in.Report.RequestID), in.Report.TransactionID, "of", in.Report.At.Sub(epoch).String())
+	case in.Wish != nil:
+		return words("the operator wishes to", string(in.Wish.Kind), short(in.Wish.RequestID), string(in.Wish.Hold))
+	case in.Tracking != nil && in.Tracking.Result == nil:
+		return words("the shop is about to", string(in.Tracking.Op), in.Tracking.RequestID)
+	case in.Tracking != nil:
+		return words("the shop tells of", string(in.Tracking.Op), in.Tracking.RequestID+":", describe(*in.Tracking.Result))
+	case in.Replies == nil:
+		return "the checkout or the sweep takes it up"
+	}
+	answers := make([]string, len(in.Replies))
+	for i, reply := range in.Replies {
+		answers[i] = words(string(reply.Call.Step), short(reply.Call.RequestID)+":", describe(reply.Answer))
+	}
+	return "answers: " + strings.Join(answers, "; ")
+}
+
+func describeOrder(o *reconcile.Order) string {
+	text := words(string(o.Status), string(o.Reason))
+	for i := range o.Requests {
+		r := &o.Requests[i]
+		text += fmt.Sprintf(" | %s %s", short(r.ID), cmp.Or(r.Hold, "unproven"))
+		for _, mark := range []struct {
+			set  bool
+			word string
+		}{
+			{r.GivenUp, "given-up"}, {r.Absent, "absent"}, {r.Unsure, "unsure"}, {r.CaptureFailed, "capture-failed"},
+			{r.Place.Since != 0, "placing"}, {r.Confirm.Since != 0, "confirming"}, {r.Cancel.Since != 0, "canceling"},
+			{r.Lookup.Answered < r.Lookup.Sends, "asking"},
+		} {
+			if mark.set {
+				text += " " + mark.word
+			}
+		}
+	}
+	if o.Stuck.Cause != "" {
+		text += " " + words("| stuck:", string(o.Stuck.Cause), short(o.Stuck.RequestID))
+	}
+	return text
+}
+
+// Excerpt keeps the lines of a story that concern the order of its violation, or the whole world.
+func (r Result) Excerpt() string {
+	order, _, _ := strings.Cut(r.Violation, ":")
+	var kept strings.Builder
+	for line := range strings.Lines(r.Story) {
+		if about := strings.Fields(line)[1]; about == order || about == "world" || order == "" {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String()
+}

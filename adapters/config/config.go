@@ -49,6 +49,9 @@ type Settings struct {
 	LateWindow   setting.Duration `toml:"late_window" default:"15m" help:"how long after sending a request may still reach a hold-protocol provider"`
 	ResendWindow Period           `toml:"resend_window" default:"24h" help:"how long a hold-protocol provider remembers a request_id"`
 
+	EraseAfter Period `toml:"erase_after" default:"30d" help:"how long a closed order keeps its metadata"`
+	KeepFor    Period `toml:"keep_for" default:"400d" help:"how long a closed order keeps its buyer, items and history, and the audit log its entries"`
+
 	LogFormat LogFormat `toml:"log_format" default:"text" help:"text or json"`
 	LogLevel  LogLevel  `toml:"log_level" default:"info" help:"debug, info, warn or error"`
 	TimeZone  Zone      `toml:"time_zone" default:"UTC" help:"where days begin, and the zone of the times that commands read and print"`

@@ -19,6 +19,7 @@ func commands() []*cli.Command {
 		serveCommand(),
 		statementCommand(),
 		totalsCommand(),
+		pruneCommand(), backupCommand(), restoreCommand(),
 	}
 }
 

@@ -40,6 +40,9 @@ func openProgram(ctx context.Context, settings *config.Settings, log *slog.Logge
 	p.access = access.New(db, access.Config{StaticToken: settings.APIToken.Reveal()})
 	engine := settings.Engine()
 	engine.Log = log
+	if engine.RestoredAt, err = db.RestoredAt(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	if p.engine, err = reconcile.New(ctx, db, engine); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"time"
 
 	"unstuck/adapters/oidc"
 	"unstuck/reconcile"
@@ -25,7 +24,7 @@ func (s *server) wire() error {
 	settings.Mount(routes, settings.Config{Console: s.console, Access: s.access, Engine: s.engine})
 
 	s.schedule(job{name: "sweep", every: sweepEvery, overlap: sweepOverlap, run: s.sweep})
-	s.schedule(job{name: "pruning of sign-ins", every: time.Hour, run: s.pruneAccess})
+	s.schedule(job{name: "pruning", every: pruneEvery, run: s.pruneOnTimer})
 	return s.mountSignIn()
 }
 
@@ -46,10 +45,5 @@ func (s *server) sweep(ctx context.Context) error {
 		s.log.Info("swept", "orders", run.Orders, "completed", run.Completed, "canceled", run.Canceled,
 			"healing", run.Healing, "need_person", run.NeedPerson, "errors", run.Errors)
 	}
-	return err
-}
-
-func (s *server) pruneAccess(ctx context.Context) error {
-	_, err := s.access.Prune(ctx)
 	return err
 }

@@ -14,7 +14,9 @@ import (
 // PostgresPrograms returns the folder that has initdb and pg_ctl, or "".
 func PostgresPrograms() string {
 	if initdb, err := exec.LookPath("initdb"); err == nil {
-		return filepath.Dir(initdb)
+		if initdb, err = filepath.EvalSymlinks(initdb); err == nil { // not every program may be linked
+			return filepath.Dir(initdb)
+		}
 	}
 	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 { // Debian keeps them off PATH
 		return filepath.Dir(found[len(found)-1])

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"unstuck/adapters/store"
+	"unstuck/reconcile"
+	"unstuck/reconcile/bulk"
+	"unstuck/reconcile/inbox"
+)
+
+const pruneEvery = time.Hour
+
+// A pruning counts what was removed.
+type pruning struct {
+	store.Pruned
+	BulkJobs int64 `json:"bulk_jobs"`
+	Webhooks int64 `json:"webhooks"`
+	SignIns  int64 `json:"sign_ins"`
+}
+
+func pruneCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "prune",
+		Usage: "erase and remove what is past its retention",
+		Description: "A server does this every hour. It is safe beside one, and never touches open work.\n" +
+			"A pruned order's id can still never charge again.",
+		Flags:  append(optionFlags(func(key string) bool { return key == "erase_after" || key == "keep_for" }), jsonFlag()),
+		Action: withProgram(pruneNow),
+	}
+}
+
+func pruneNow(ctx context.Context, cmd *cli.Command, p *program) error {
+	pruned, err := p.prune(ctx)
+	if err != nil {
+		return err
+	}
+	if cmd.Bool("json") {
+		return printJSON(cmd, pruned)
+	}
+	say(cmd, "Orders pruned: %d. Orders whose metadata was erased: %d.", pruned.Orders, pruned.Erased)
+	say(cmd, "Removed: %d audit entries, %d runs, %d bulk jobs, %d incoming webhooks, %d expired sign-ins.",
+		pruned.AuditEntries, pruned.Runs, pruned.BulkJobs, pruned.Webhooks, pruned.SignIns)
+	return nil
+}
+
+// prune goes on past a part that fails.
+func (p *program) prune(ctx context.Context) (pruned pruning, err error) {
+	now := reconcile.Now()
+	keep := reconcile.Retention{EraseAfter: p.settings.EraseAfter.Length(), KeepFor: p.settings.KeepFor.Length()}
+	var failures [4]error
+	pruned.SignIns, failures[0] = p.access.Prune(ctx)
+	pruned.BulkJobs, failures[1] = bulk.New(bulk.Config{Store: p.store}).Prune(ctx, now.Add(-keep.KeepFor))
+	pruned.Webhooks, failures[2] = inbox.New(p.store, p.engine, inbox.Config{}).Prune(ctx)
+	pruned.Pruned, failures[3] = p.store.Prune(ctx, keep, now)
+	return pruned, errors.Join(failures[:]...)
+}
+
+func (s *server) pruneOnTimer(ctx context.Context) error {
+	pruned, err := s.prune(ctx)
+	if pruned.Orders+pruned.Erased > 0 {
+		s.log.Info("pruned", "orders", pruned.Orders, "erased", pruned.Erased)
+	}
+	return err
+}

@@ -1,0 +1,123 @@
+package alertsend
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	netmail "net/mail"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/wneessen/go-mail"
+
+	"unstuck/reconcile/alert"
+)
+
+// The schemes of a mail server's URL.
+const (
+	startTLS    = "smtp"
+	implicitTLS = "smtps"
+	plainText   = "smtp+insecure"
+)
+
+var defaultPorts = map[string]string{startTLS: "587", implicitTLS: "465", plainText: "25"}
+
+// maxErrorRunes bounds what a mail server's reply adds to an error.
+const maxErrorRunes = 300
+
+// A MailServer is where e-mail is handed in.
+type MailServer struct {
+	scheme, host string
+	port         int
+	user         *url.Userinfo
+}
+
+// ParseMailServer reads the setting named key.
+func ParseMailServer(key, text string) (MailServer, error) {
+	wrong := fmt.Errorf("%s is not a mail server's URL; write it like smtp://user:password@host:587 or smtps://user:password@host, "+
+		"and percent-encode any / ? # %% or space in the password", key)
+	u, err := url.Parse(text)
+	if err != nil || defaultPorts[u.Scheme] == "" || u.Hostname() == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {
+		return MailServer{}, wrong
+	}
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPorts[u.Scheme]), 10, 16)
+	if err != nil || port == 0 {
+		return MailServer{}, wrong
+	}
+	if u.Scheme == plainText && u.User != nil {
+		return MailServer{}, fmt.Errorf("%s would send its password unencrypted; use smtp:// or smtps://", key)
+	}
+	return MailServer{u.Scheme, u.Hostname(), int(port), u.User}, nil
+}
+
+// encrypts is false for a relay on this machine, whose certificate is seldom one to trust.
+func (s MailServer) encrypts() bool {
+	address, _ := netip.ParseAddr(s.host) // a name gives the zero address
+	return s.scheme == implicitTLS || s.scheme == startTLS && s.host != "localhost" && !address.IsLoopback()
+}
+
+// Email sends plain text.
+type Email struct {
+	Server MailServer
+	From   *netmail.Address
+	To     []*netmail.Address
+	// TLS replaces the default, which trusts the system's certificates.
+	TLS *tls.Config
+}
+
+// Send hands one message in, for all its recipients.
+func (e Email) Send(ctx context.Context, m alert.Message, words alert.Words) error {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	client, err := mail.NewClient(e.Server.host, e.options(ctx)...)
+	if err != nil {
+		return err
+	}
+	message := mail.NewMsg(mail.WithNoDefaultUserAgent())
+	message.FromMailAddress(e.From)
+	message.ToMailAddress(e.To...)
+	message.Subject("[unstuck] " + strings.Join(strings.Fields(words.Title), " "))
+	message.SetMessageIDWithValue(m.ID() + e.From.Address[strings.LastIndex(e.From.Address, "@"):])
+	message.SetGenHeader("Auto-Submitted", "auto-generated")
+	message.SetBodyString(mail.TypeTextPlain, words.Body+"\n\n"+words.Link+"\n")
+	switch err := client.DialAndSendWithContext(ctx, message); {
+	case err == nil, message.IsDelivered(): // a failed goodbye is no reason to send it again
+		return nil
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return errors.New("timed out")
+	default:
+		return fmt.Errorf("%.*s", maxErrorRunes, err.Error())
+	}
+}
+
+// options tie the connection to ctx, which the library heeds only while it dials.
+func (e Email) options(ctx context.Context) []mail.Option {
+	config := cmp.Or(e.TLS, &tls.Config{ServerName: e.Server.host, MinVersion: tls.VersionTLS12})
+	dial, policy := (&net.Dialer{}).DialContext, mail.NoTLS
+	if e.Server.scheme == implicitTLS {
+		dial = (&tls.Dialer{Config: config}).DialContext
+	} else if e.Server.encrypts() {
+		policy = mail.TLSMandatory
+	}
+	options := []mail.Option{
+		mail.WithPort(e.Server.port), mail.WithTLSPolicy(policy), mail.WithTLSConfig(config), mail.WithTimeout(alert.SendTimeout),
+		mail.WithDialContextFunc(func(dialing context.Context, network, address string) (net.Conn, error) {
+			conn, err := dial(dialing, network, address)
+			if err == nil {
+				context.AfterFunc(ctx, func() { _ = conn.Close() })
+			}
+			return conn, err
+		}),
+	}
+	if user := e.Server.user; user != nil {
+		password, _ := user.Password()
+		options = append(options, mail.WithUsername(user.Username()), mail.WithPassword(password),
+			mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin))
+	}
+	return options
+}

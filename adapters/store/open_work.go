@@ -1,0 +1,50 @@
+package store
+
+import (
+	"context"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/alert"
+)
+
+// oldestOwing is how many of the oldest orders are read to date the outbox.
+const oldestOwing = 5
+
+// Outbox sums up the notifications that are owed, from the index of the orders that owe one.
+func (s *Store) Outbox(ctx context.Context) (outbox reconcile.Outbox, err error) {
+	var rows []orderRow
+	err = s.list(ctx, &rows, `SELECT `+orderColumns+` FROM orders o WHERE o.undelivered ORDER BY o.created_at, o.id LIMIT ?`, oldestOwing)
+	if err != nil || len(rows) == 0 {
+		return outbox, err
+	}
+	for _, order := range readable(rows) {
+		if since := order.OwedSince(); outbox.Oldest == 0 || since < outbox.Oldest {
+			outbox.Oldest = since
+		}
+	}
+	outbox.Orders, err = s.CountOrders(ctx, reconcile.Filter{Undelivered: true}, reconcile.MaxCounted)
+	return outbox, err
+}
+
+// OutboxMoney sums the orders that [Store.Outbox] counts, by currency.
+func (s *Store) OutboxMoney(ctx context.Context) (shares []alert.Share, err error) {
+	err = s.list(ctx, &shares, `SELECT currency, count(*) AS count, CAST(sum(amount) AS bigint) AS amount
+		FROM (SELECT currency, amount FROM orders WHERE undelivered ORDER BY created_at, id LIMIT ?) owing GROUP BY 1 ORDER BY 1`, reconcile.MaxCounted)
+	return shares, err
+}
+
+// OpenOrders counts by status the orders that still have work ahead, from the index of those.
+// Past [reconcile.MaxCounted] of them, it counts those that are due first.
+func (s *Store) OpenOrders(ctx context.Context) (map[reconcile.Status]int64, error) {
+	var rows []struct {
+		Status reconcile.Status
+		Orders int64
+	}
+	err := s.list(ctx, &rows, `SELECT status, count(*) AS orders
+		FROM (SELECT status FROM orders WHERE due_at IS NOT NULL ORDER BY due_at LIMIT ?) due GROUP BY 1`, reconcile.MaxCounted)
+	counts := map[reconcile.Status]int64{}
+	for _, row := range rows {
+		counts[row.Status] = row.Orders
+	}
+	return counts, err
+}

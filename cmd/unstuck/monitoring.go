@@ -1,0 +1,76 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+
+	"unstuck/adapters/metrics"
+	"unstuck/reconcile/alert"
+	"unstuck/views/alertview"
+	"unstuck/views/i18n"
+	"unstuck/web"
+	"unstuck/web/alerts"
+	"unstuck/web/settings"
+)
+
+func (p *program) alerts() *alert.Service {
+	reader := i18n.Reader{Language: i18n.Language(p.settings.AlertLanguage.String()), Zone: p.settings.TimeZone.Location}
+	return alert.New(alert.Config{
+		Timing: alert.Timing{After: p.settings.AlertAfter.Length(), ClearAfter: p.settings.AlertClearAfter.Length()},
+		Store:  p.store, Channels: p.settings.AlertChannels(), Log: p.log,
+		Word: func(m alert.Message) alert.Words {
+			return alertview.Words(i18n.With(context.Background(), reader), m, p.consoleURL())
+		},
+	})
+}
+
+func (p *program) consoleURL() string {
+	host, port, _ := net.SplitHostPort(p.settings.Listen.String()) // checked with the settings
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	return cmp.Or(p.settings.PublicURL, "http://"+net.JoinHostPort(host, port))
+}
+
+// beat follows each sweep that finished.
+func (p *program) beat(ctx context.Context) {
+	if heartbeat := p.settings.Heartbeat(); heartbeat != nil {
+		if err := heartbeat.Ping(ctx); err != nil && ctx.Err() == nil {
+			p.log.Warn("the heartbeat could not be sent", "error", err)
+		}
+	}
+}
+
+// wireAlerts lets turns go on while an earlier one waits for each of the channels.
+func (s *server) wireAlerts() settings.Panel {
+	service := s.alerts()
+	s.schedule(job{name: "alerts", every: s.settings.SweepEvery.Length(), overlap: len(service.Channels), run: service.Run})
+	return alerts.Mount(s.web.Routes, service, s.settings.Heartbeat() != nil)
+}
+
+// serveMetrics starts their listener, if they have an address, and returns what closes it.
+func (p *program) serveMetrics() (stop func() error, err error) {
+	address := p.settings.MetricsListen.String()
+	if address == "" {
+		return func() error { return nil }, nil
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; set %s to an address that is free", err, p.settings.Name("metrics_listen"))
+	}
+	server := &http.Server{
+		Handler:     metrics.Handler(metrics.Config{Store: p.store, Health: p.engine.Health, AlertChannels: p.settings.AlertChannels(), Log: p.log}),
+		ReadTimeout: web.DefaultClientTimeout, WriteTimeout: web.DefaultClientTimeout,
+	}
+	p.log.Info("serving metrics", "at", "http://"+listener.Addr().String()+"/metrics")
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			p.log.Error("metrics are no longer served", "error", err)
+		}
+	}()
+	return server.Close, nil
+}

@@ -1,0 +1,240 @@
+package alert
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"unstuck/reconcile"
+)
+
+const (
+	// SendTimeout limits one attempt at one channel.
+	SendTimeout = 15 * time.Second
+	// The pause after a channel's failure doubles from the first to the longest.
+	firstPause   = 5 * time.Second
+	longestPause = 5 * time.Minute
+	// deliveryPatience is how many times longer notifications may fail than anything else lasts:
+	// a shop's deploy is no incident.
+	deliveryPatience = 10
+)
+
+// ActionTest is what a test is audited as, and TestRole who may send one.
+const (
+	ActionTest reconcile.Action = "alert.test"
+	TestRole                    = reconcile.Manager
+)
+
+// Timing keeps alerts from flapping.
+type Timing struct {
+	// After is how long a condition lasts before its alert, and ClearAfter how long it stays away
+	// before its all-clear.
+	After, ClearAfter time.Duration
+}
+
+func (t Timing) patience(kind Kind) time.Duration {
+	switch kind {
+	case DeliveriesFailing:
+		return deliveryPatience * t.After
+	case StatementMismatch:
+		return 0 // it does not pass by itself
+	default:
+		return t.After
+	}
+}
+
+// A Store is what alerts need of a database.
+type Store interface {
+	Backlog(ctx context.Context) (reconcile.Backlog, error)
+	Outbox(ctx context.Context) (reconcile.Outbox, error)
+	// OutboxMoney sums the orders that Outbox counts.
+	OutboxMoney(ctx context.Context) ([]Share, error)
+	// StatementDifferences sums what nobody has explained. The subject is the provider.
+	StatementDifferences(ctx context.Context) ([]Share, error)
+	Orders(ctx context.Context, f reconcile.Filter, after reconcile.Cursor, limit int) (reconcile.Page[*reconcile.Order], error)
+	AlertBoard(ctx context.Context) (Board, error)
+	// SaveAlertBoard saves nothing if the stored board has another version.
+	SaveAlertBoard(ctx context.Context, board Board) (saved bool, err error)
+	Audit(ctx context.Context, entry reconcile.AuditEntry) error
+}
+
+// Words are a message as plain text.
+type Words struct{ Title, Body, Link string }
+
+// A Sender makes one attempt. Its errors are shown to operators, and so hold no secret.
+type Sender interface {
+	Send(ctx context.Context, m Message, words Words) error
+}
+
+// A Channel is a sender under its name.
+type Channel struct {
+	Name string
+	Sender
+}
+
+// Config is what a service is made of. Log and Clock are optional.
+type Config struct {
+	Timing
+	Store    Store
+	Channels []Channel
+	Word     func(Message) Words
+	Log      *slog.Logger
+	Clock    func() reconcile.Instant
+}
+
+// A Service watches for incidents, and sends their messages. Any number can share a store.
+type Service struct{ Config }
+
+// New makes a service.
+func New(config Config) *Service {
+	config.Log = cmp.Or(config.Log, slog.Default())
+	if config.Clock == nil {
+		config.Clock = reconcile.Now
+	}
+	return &Service{config}
+}
+
+// Run looks for incidents once, and sends what is due to every channel side by side. A channel
+// that fails is logged, and tried again by a later run. With no channel it does nothing.
+func (s *Service) Run(ctx context.Context) error {
+	if len(s.Channels) == 0 {
+		return nil
+	}
+	failures := make([]error, len(s.Channels)+1)
+	if err := s.check(ctx); err != nil {
+		failures[0] = fmt.Errorf("look for incidents: %w", err)
+	}
+	s.eachChannel(func(i int, channel Channel) { failures[i+1] = s.deliver(ctx, channel) })
+	return errors.Join(failures...)
+}
+
+func (s *Service) eachChannel(work func(int, Channel)) {
+	var channels sync.WaitGroup
+	for i, channel := range s.Channels {
+		channels.Go(func() { work(i, channel) })
+	}
+	channels.Wait()
+}
+
+// change applies edit to the board, afresh whenever another process comes between.
+func (s *Service) change(ctx context.Context, edit func(*Board) (changed bool, err error)) error {
+	for {
+		board, err := s.Store.AlertBoard(ctx)
+		if err != nil {
+			return err
+		}
+		if changed, err := edit(&board); err != nil || !changed {
+			return err
+		}
+		if saved, err := s.Store.SaveAlertBoard(ctx, board); err != nil || saved {
+			return err
+		}
+	}
+}
+
+// check surveys after it has read the board, so that an old look never replaces a newer one.
+func (s *Service) check(ctx context.Context) error {
+	return s.change(ctx, func(board *Board) (changed bool, err error) {
+		now := s.Clock()
+		seen, err := s.survey(ctx, board, now)
+		changed = board.dropOldMessages(now) || len(board.Incidents)+len(seen.conditions) > 0
+		for _, channel := range s.Channels {
+			changed = board.join(channel.Name) || changed
+		}
+		board.advance(seen, s.Timing, now)
+		return changed, err
+	})
+}
+
+// deliver sends in order, so that no all-clear overtakes its alert.
+func (s *Service) deliver(ctx context.Context, channel Channel) error {
+	for ctx.Err() == nil {
+		message, claimed, err := s.claim(ctx, channel.Name)
+		if err != nil || !claimed {
+			return err
+		}
+		// A send that has begun is finished and recorded at shutdown, or it would be repeated.
+		ctx := context.WithoutCancel(ctx)
+		failure := s.send(ctx, channel, message)
+		if err := s.record(ctx, channel.Name, message, failure); err != nil || failure != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Service) claim(ctx context.Context, channel string) (message Message, claimed bool, err error) {
+	err = s.change(ctx, func(board *Board) (bool, error) {
+		progress, owed, now := board.Channels[channel], board.Owed(channel), s.Clock()
+		if claimed = len(owed) > 0 && now >= progress.FreeAt; claimed {
+			message, progress.FreeAt = owed[0], now.Add(3*SendTimeout)
+			board.Channels[channel] = progress
+		}
+		return claimed, nil
+	})
+	return message, claimed, err
+}
+
+func (s *Service) send(ctx context.Context, channel Channel, m Message) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, SendTimeout)
+	defer cancel()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %v", cause)
+		}
+		if err != nil {
+			s.Log.Warn("an alert could not be sent", "channel", channel.Name, "alert", m.ID(), "error", err)
+		} else {
+			s.Log.Info("sent an alert", "channel", channel.Name, "alert", m.ID(), "kind", m.Incident.Kind)
+		}
+	}()
+	return channel.Send(ctx, m, s.Word(m))
+}
+
+func (s *Service) record(ctx context.Context, channel string, m Message, failure error) error {
+	ctx, cancel := context.WithTimeout(ctx, SendTimeout)
+	defer cancel()
+	return s.change(ctx, func(board *Board) (bool, error) {
+		progress, now := board.Channels[channel], s.Clock()
+		if progress.Sent >= m.Number {
+			return false, nil // this process outlasted its claim
+		}
+		if failure == nil {
+			progress = Progress{Sent: m.Number, SentAt: now}
+		} else {
+			progress.FreeAt = now.Add(min(firstPause<<min(progress.Failures, 16), longestPause))
+			progress.Failures, progress.Error = progress.Failures+1, failure.Error()
+		}
+		board.Channels[channel] = progress
+		return true, nil
+	})
+}
+
+// A TestResult is how a test went at one channel.
+type TestResult struct {
+	Channel string
+	Err     error
+}
+
+// Test sends a test message to every channel at once. It is not retried.
+func (s *Service) Test(ctx context.Context, actor reconcile.Actor) ([]TestResult, error) {
+	entry := reconcile.AuditEntry{At: s.Clock(), Actor: actor, Action: ActionTest, Target: "alerts"}
+	if !actor.Role.AtLeast(TestRole) {
+		entry.Denial = reconcile.DeniedRole
+		return nil, errors.Join(reconcile.Deny(reconcile.DeniedRole, "sending a test alert takes the role %s", TestRole), s.Store.Audit(ctx, entry))
+	}
+	if len(s.Channels) == 0 {
+		return nil, reconcile.Deny(reconcile.DeniedInvalid, "no alert channel is set; set alert_slack_url, alert_webhook_url or alert_smtp_url")
+	}
+	if err := s.Store.Audit(ctx, entry); err != nil {
+		return nil, err
+	}
+	message := Message{Type: Test, At: entry.At, Incident: Incident{ID: newID()}}
+	results := make([]TestResult, len(s.Channels))
+	s.eachChannel(func(i int, channel Channel) { results[i] = TestResult{channel.Name, s.send(ctx, channel, message)} })
+	return results, nil
+}

@@ -4,6 +4,7 @@ package config
 
 import (
 	"unstuck/adapters/adyen"
+	"unstuck/adapters/alertsend"
 	"unstuck/adapters/holdapi"
 	"unstuck/adapters/jsonapi"
 	"unstuck/adapters/notify"
@@ -12,6 +13,7 @@ import (
 	"unstuck/adapters/statementfile"
 	"unstuck/adapters/stripe"
 	"unstuck/reconcile"
+	"unstuck/reconcile/alert"
 )
 
 // Settings is everything that can be set. A field with a help tag is an [Option]: a key of the
@@ -49,8 +51,19 @@ type Settings struct {
 	LateWindow   setting.Duration `toml:"late_window" default:"15m" help:"how long after sending a request may still reach a hold-protocol provider"`
 	ResendWindow Period           `toml:"resend_window" default:"24h" help:"how long a hold-protocol provider remembers a request_id"`
 
-	EraseAfter Period `toml:"erase_after" default:"30d" help:"how long a closed order keeps its metadata"`
-	KeepFor    Period `toml:"keep_for" default:"400d" help:"how long a closed order keeps its buyer, items and history, and the audit log its entries"`
+	EraseAfter         Period         `toml:"erase_after" default:"30d" help:"how long a closed order keeps its metadata"`
+	KeepFor            Period         `toml:"keep_for" default:"400d" help:"how long a closed order keeps its buyer, items and history, and the audit log its entries"`
+	AlertSlackURL      setting.Secret `toml:"alert_slack_url" help:"a Slack-compatible incoming webhook, for alerts"`
+	AlertWebhookURL    setting.Secret `toml:"alert_webhook_url" help:"an endpoint for alerts as signed JSON"`
+	AlertWebhookSecret setting.Secret `toml:"alert_webhook_secret" help:"the whsec_ secret that signs them"`
+	AlertSMTPURL       setting.Secret `toml:"alert_smtp_url" help:"the mail server for alerts, like smtp://user:password@host:587"`
+	AlertEmailFrom     string         `toml:"alert_email_from" help:"the sender of alerts by e-mail"`
+	AlertEmailTo       List           `toml:"alert_email_to" help:"their recipients"`
+	AlertLanguage      Language       `toml:"alert_language" default:"en" help:"en or ja"`
+	AlertAfter         Period         `toml:"alert_after" default:"30s" help:"how long an incident lasts before its alert"`
+	AlertClearAfter    Period         `toml:"alert_clear_after" default:"2m" help:"how long it stays away before its all-clear"`
+	HeartbeatURL       setting.Secret `toml:"heartbeat_url" help:"a URL to GET after each sweep that finished"`
+	MetricsListen      Address        `toml:"metrics_listen" help:"host:port of the Prometheus metrics, which are otherwise off"`
 
 	LogFormat LogFormat `toml:"log_format" default:"text" help:"text or json"`
 	LogLevel  LogLevel  `toml:"log_level" default:"info" help:"debug, info, warn or error"`
@@ -65,6 +78,8 @@ type Settings struct {
 	origins     map[string]string
 	connections []reconcile.Connection
 	receivers   []reconcile.Endpoint
+	channels    []alert.Channel
+	heartbeat   *alertsend.Heartbeat
 }
 
 // Limits are the keys that providers and endpoints share. Those left out follow the options.

@@ -45,7 +45,7 @@ func Load(from Sources) (*Settings, error) {
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(s.checkToken(), s.checkOIDC(), s.connect()); err != nil {
+	if err := errors.Join(s.checkToken(), s.checkOIDC(), s.connect(), s.connectAlerts()); err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -53,10 +53,10 @@ func (s *server) wireAlerts() settings.Panel {
 }
 
 // serveMetrics starts their listener, if they have an address, and returns what closes it.
-func (p *program) serveMetrics() (stop func() error, err error) {
+func (p *program) serveMetrics() (stop func(), err error) {
 	address := p.settings.MetricsListen.String()
 	if address == "" {
-		return func() error { return nil }, nil
+		return func() {}, nil
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
@@ -72,5 +72,5 @@ func (p *program) serveMetrics() (stop func() error, err error) {
 			p.log.Error("metrics are no longer served", "error", err)
 		}
 	}()
-	return server.Close, nil
+	return func() { _ = server.Close() }, nil
 }

@@ -36,6 +36,11 @@ func newServer(p *program, banner templ.Component) (s *server, err error) {
 
 // serve answers and works until ctx ends, and then drains.
 func (s *server) serve(ctx context.Context, listener net.Listener) error {
+	stopMetrics, err := s.serveMetrics()
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
 	if err := s.engine.Start(ctx); err != nil {
 		return err
 	}

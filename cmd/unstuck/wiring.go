@@ -21,7 +21,7 @@ func (s *server) wire() error {
 	s.console.Mount(routes)
 	s.wireStatements()
 	audit.Mount(routes, s.console, s.store)
-	settings.Mount(routes, settings.Config{Console: s.console, Access: s.access, Engine: s.engine})
+	settings.Mount(routes, settings.Config{Console: s.console, Access: s.access, Engine: s.engine, Panels: []settings.Panel{s.wireAlerts()}})
 
 	s.schedule(job{name: "sweep", every: sweepEvery, overlap: sweepOverlap, run: s.sweep})
 	s.schedule(job{name: "pruning", every: pruneEvery, run: s.pruneOnTimer})
@@ -44,6 +44,9 @@ func (s *server) sweep(ctx context.Context) error {
 	if run.Orders+run.Errors > 0 {
 		s.log.Info("swept", "orders", run.Orders, "completed", run.Completed, "canceled", run.Canceled,
 			"healing", run.Healing, "need_person", run.NeedPerson, "errors", run.Errors)
+	}
+	if err == nil {
+		s.beat(ctx)
 	}
 	return err
 }

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// queueDepth is how many times its concurrency a destination may have recorded and unanswered,
-// before more background work is parked.
+// queueDepth is how many times its concurrency a destination may have in background calls that
+// are recorded and unanswered, before more are parked.
 const queueDepth = 4
 
 // A destination is a provider or a notification endpoint, with the limits of this process on it.
@@ -26,10 +26,13 @@ type destination struct {
 	// checkout never waits behind a backlog.
 	slots, backgroundSlots chan struct{}
 	limiter                *rate.Limiter
-	// load counts the calls that are recorded, or about to be, and not yet answered.
+	// load counts the background calls that are recorded, or about to be, and not yet answered.
+	// Checkouts are left out, so that a flood of them cannot keep accepted orders parked.
 	load atomic.Int64
 	// capacity is the load from which background work is parked.
 	capacity int64
+	// overdue counts the checkouts' calls that have waited too long for their turn, and still do.
+	overdue atomic.Int64
 }
 
 func newDestination(name string, limits Limits, ops ...Op) (*destination, error) {
@@ -54,14 +57,28 @@ func newDestination(name string, limits Limits, ops ...Op) (*destination, error)
 
 func (d *destination) room() int { return int(d.capacity - d.load.Load()) }
 
+// congested reports whether checkouts come faster than the destination can be called. One more
+// would only time out in the queue, and take others with it.
+func (d *destination) congested() bool { return d != nil && d.overdue.Load() > 0 }
+
 // enter waits for a turn to call, for at most patience. It reports whether it got one, which
 // must then be given back with leave.
 func (d *destination) enter(ctx context.Context, background bool, patience time.Duration) bool {
 	if patience < 0 {
 		return false
 	}
+	if !background && d.limiter == nil && tryTake(d.slots) {
+		return true
+	}
 	giveUp := time.Now().Add(patience)
-	if background && !take(ctx, d.backgroundSlots, giveUp) {
+	if !background {
+		late := time.AfterFunc(d.limits.Timeout/4, func() { d.overdue.Add(1) })
+		defer func() {
+			if !late.Stop() {
+				d.overdue.Add(-1)
+			}
+		}()
+	} else if !take(ctx, d.backgroundSlots, giveUp) {
 		return false
 	}
 	if !take(ctx, d.slots, giveUp) {
@@ -75,6 +92,7 @@ func (d *destination) enter(ctx context.Context, background bool, patience time.
 		defer cancel()
 		if d.limiter.Wait(ctx) != nil {
 			d.leave(background)
+			<-ctx.Done() // it says no at once, and asking again at once would only spin
 			return false
 		}
 	}
@@ -88,11 +106,18 @@ func (d *destination) leave(background bool) {
 	}
 }
 
-func take(ctx context.Context, slots chan struct{}, giveUp time.Time) bool {
+func tryTake(slots chan struct{}) bool {
 	select {
 	case slots <- struct{}{}:
 		return true
 	default:
+		return false
+	}
+}
+
+func take(ctx context.Context, slots chan struct{}, giveUp time.Time) bool {
+	if tryTake(slots) {
+		return true
 	}
 	timer := time.NewTimer(time.Until(giveUp))
 	defer timer.Stop()

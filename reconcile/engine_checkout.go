@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,6 +17,11 @@ func (e *Engine) Checkout(ctx context.Context, c Checkout) (order *Order, create
 	defer e.checkouts.Add(-1)
 	if e.checkouts.Add(1) > int64(e.config.MaxCheckouts) {
 		return nil, false, Deny(DeniedOverloaded, "%d checkouts are in flight; nothing was recorded, so send it again", e.config.MaxCheckouts)
+	}
+	for _, provider := range [...]string{cmp.Or(c.StockProvider, e.config.DefaultStock), cmp.Or(c.PaymentProvider, e.config.DefaultPayment)} {
+		if e.destinations[provider].congested() {
+			return nil, false, Deny(DeniedOverloaded, "checkouts are queuing for the provider %s; nothing was recorded, so send it again", provider)
+		}
 	}
 	c.Origin = ""
 	t := &task{Engine: e, checkout: true}

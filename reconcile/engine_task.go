@@ -54,7 +54,7 @@ func (t *task) holdback(route Route) Holdback {
 	if held := d.breakers[route.Op].holdbackFor(!t.order.Troubled, now); held != "" {
 		return held
 	}
-	if d.room() <= 0 && (!t.checkout || route.Op != Place) {
+	if d.room() <= 0 && (!t.checkout || route.Op != Place && route.Op != Lookup) {
 		return HeldBusy
 	}
 	return ""
@@ -96,11 +96,18 @@ func (t *task) commit(in Input) (Plan, error) {
 	return plan, nil
 }
 
-// book adds a plan's calls to their destinations' load, or takes them off again.
+// inBackground reports whether no buyer waits for a call that is planned with this order.
+func (t *task) inBackground(order *Order, call *PlannedCall) bool {
+	return !t.checkout || order.Status != Pending || call.Op == Notify
+}
+
+// book adds a plan's background calls to their destinations' load, or takes them off again.
 func (t *task) book(plan *Plan, count int64) {
 	book := func(call *PlannedCall) {
 		d := t.destinations[call.Destination]
-		d.load.Add(count)
+		if t.inBackground(plan.Order, call) {
+			d.load.Add(count)
+		}
 		if count > 0 {
 			d.breakers[call.Op].admit(!t.order.Troubled, call.RecordedAt, t.config.Policy.RetryMax)
 		}
@@ -212,7 +219,7 @@ func (t *task) callProviders(plan *Plan, calls []PlannedCall) []Reply {
 	if len(calls) == 0 {
 		return nil
 	}
-	order, background := t.order, !t.checkout
+	order, background := t.order, t.inBackground(t.order, &calls[0])
 	replies := make([]Reply, len(calls), len(calls)+1)
 	var others sync.WaitGroup
 	for i := 1; i < len(calls); i++ {
@@ -226,7 +233,9 @@ func (t *task) callProviders(plan *Plan, calls []PlannedCall) []Reply {
 	case plan.Proceeds(replies, t.now()):
 		return append(replies, t.call(order, plan.Then, background))
 	default:
-		t.destinations[plan.Then.Destination].load.Add(-1)
+		if background {
+			t.destinations[plan.Then.Destination].load.Add(-1)
+		}
 		return append(replies, Reply{*plan.Then, Answer{Outcome: NotSent}, t.now()})
 	}
 }
@@ -234,7 +243,9 @@ func (t *task) callProviders(plan *Plan, calls []PlannedCall) []Reply {
 // call makes one recorded call, if it can still start in time to have its whole timeout.
 func (t *task) call(order *Order, planned *PlannedCall, background bool) Reply {
 	d := t.destinations[planned.Destination]
-	defer d.load.Add(-1)
+	if background {
+		defer d.load.Add(-1)
+	}
 	reply := Reply{Call: *planned, Answer: Answer{Outcome: NotSent}}
 	if d.enter(t.life, background, planned.SendBy.Sub(t.now())-d.limits.Timeout) {
 		started := time.Now()

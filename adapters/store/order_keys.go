@@ -1,0 +1,27 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+
+	"unstuck/reconcile"
+)
+
+// OrdersByKeys finds the orders that have any of many request ids and transaction ids. It may
+// find others too, whose ids have the same hash.
+func (s *Store) OrdersByKeys(ctx context.Context, ids []string) ([]*reconcile.Order, error) {
+	hashes := make([]int64, len(ids))
+	for i, id := range ids {
+		hashes[i] = keyHash(id)
+	}
+	list, err := json.Marshal(hashes)
+	if err != nil {
+		return nil, err
+	}
+	var orderIDs []string
+	listed := s.pick(`IN (SELECT value FROM json_each(?))`, `= ANY (ARRAY(SELECT json_array_elements_text(?::json)::bigint))`)
+	if err := s.list(ctx, &orderIDs, `SELECT DISTINCT order_id FROM order_keys WHERE hash `+listed, string(list)); err != nil {
+		return nil, err
+	}
+	return s.OrdersByID(ctx, orderIDs)
+}

@@ -56,6 +56,11 @@ func (d *decision) trackedRequest(t *Tracking) (*Request, error) {
 	if err := checkName("request_id", t.RequestID, true); err != nil {
 		return nil, err
 	}
+	if t.Result != nil {
+		if err := checkName("transaction_id", t.Result.TransactionID, false); err != nil {
+			return nil, err
+		}
+	}
 	r := d.o.Request(t.RequestID)
 	switch {
 	case t.Op != Place && t.Op != Confirm && t.Op != Cancel:

@@ -6,6 +6,7 @@ import (
 	"unstuck/adapters/oidc"
 	"unstuck/reconcile"
 	"unstuck/web/api"
+	"unstuck/web/tracked"
 	"unstuck/web/audit"
 	"unstuck/web/settings"
 	"unstuck/web/signin"
@@ -20,6 +21,8 @@ func (s *server) wire() error {
 	api.Mount(routes, api.Config{Store: s.store, Engine: s.engine, SweepEvery: sweepEvery})
 	s.console.Mount(routes)
 	s.wireStatements()
+	tracked.Mount(routes, s.store, s.engine)
+	s.wireInbox()
 	audit.Mount(routes, s.console, s.store)
 	settings.Mount(routes, settings.Config{Console: s.console, Access: s.access, Engine: s.engine, Panels: []settings.Panel{s.wireAlerts()}})
 

@@ -44,6 +44,7 @@ func Mount(routes *guard.Routes, config Config) {
 	actors := routes.API(reconcile.Shop, reconcile.Operator)
 	actors.POST("/v1/orders/:id/cancel", h.wish(reconcile.WishCancel))
 	actors.POST("/v1/orders/:id/retry", h.wish(reconcile.WishRetry))
+	routes.API(reconcile.Operator).POST("/v1/orders/:id/approve", h.wish(reconcile.WishApprove))
 
 	routes.Public().GET("/healthz/sweep", h.sweepHealth)
 }

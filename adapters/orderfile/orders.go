@@ -123,6 +123,9 @@ func (b *orderBook) listRequests(e *adoption.Entry, rows []*row) {
 		case r.count != rows[i-1].count:
 			b.problems.Add(r.line, "", `order %s has the product %s with two counts; if these are two items, number them in a column "line"`, e.ID, r.item.productID)
 		}
+		if i < reconcile.MaxTrackedRequests && slices.ContainsFunc(rows[:i], func(other *row) bool { return other.id == r.id }) {
+			b.problems.Add(r.line, "", "order %s has the request_id %s on two rows; the payment and each item need one of their own", e.ID, r.id)
+		}
 		e.Requests[i] = reconcile.ImportedRequest{ID: r.id, Line: len(e.Items), Hold: r.hold, TransactionID: r.transactionID}
 	}
 	if len(e.Items) == 0 {

@@ -37,6 +37,17 @@ type Options struct {
 	Zone *time.Location
 }
 
+// Check fails if an option has a value that does not exist.
+func (o Options) Check() error {
+	if o.Amounts != "" && o.Amounts != Major && o.Amounts != Minor {
+		return reconcile.Deny(reconcile.DeniedInvalid, "amounts is %q; use %s or %s", o.Amounts, Major, Minor)
+	}
+	if _, known := o.Currency.Digits(); o.Currency != "" && !known {
+		return reconcile.Deny(reconcile.DeniedInvalid, "currency is %q; use an ISO 4217 code such as USD", o.Currency)
+	}
+	return o.Options.Check()
+}
+
 // A File is the orders of an export, in the order of their first rows.
 type File struct {
 	Entries []adoption.Entry
@@ -62,8 +73,8 @@ type reader struct {
 
 // Read fails with [adoption.Problems] if the file has any.
 func Read(file io.Reader, options Options) (File, error) {
-	if options.Amounts != "" && options.Amounts != Major && options.Amounts != Minor {
-		return File{}, reconcile.Deny(reconcile.DeniedInvalid, "amounts is %q; use %s or %s", options.Amounts, Major, Minor)
+	if err := options.Check(); err != nil {
+		return File{}, err
 	}
 	options.Zone = cmp.Or(options.Zone, time.UTC)
 	r := &reader{options: options}

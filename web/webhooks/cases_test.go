@@ -39,7 +39,9 @@ func TestReplyCopiesSecondIDAndSweepTogetherActOnce(t *testing.T) {
 
 		var together sync.WaitGroup
 		for attempt, id := range []string{"e1", "e1", "e1", "e2"} {
-			together.Go(func() { s.deliver("hold", s.event(id, "hold.confirmed", fmt.Sprintf(`%s, "attempt": %d`, captured, attempt))) })
+			together.Go(func() {
+				s.deliver("hold", s.event(id, "hold.confirmed", fmt.Sprintf(`%s, "attempt": %d`, captured, attempt)))
+			})
 		}
 		_, err := s.engine.Sweep(t.Context(), reconcile.TriggerTimer, nil)
 		require.NoError(t, err)
@@ -272,7 +274,9 @@ func TestSuccessTakenBackADayLaterRaisesAPersonAndTellsTheShop(t *testing.T) {
 			"stripe": reconcile.CauseRefundFailed, "adyen-refund": reconcile.CauseRefundFailed,
 		} {
 			s.await(id, raisedFor(cause))
-			order := s.await(id, func(o *reconcile.Order) bool { return o.Events[len(o.Events)-1].Deliveries[0].Outcome == reconcile.Done })
+			order := s.await(id, func(o *reconcile.Order) bool {
+				return o.Events[len(o.Events)-1].Deliveries[0].Outcome == reconcile.Done
+			})
 			assert.Equal(t, append(saleEvents[:3:3], reconcile.EventStuck), eventsOf(order), id)
 			assert.Equal(t, reconcile.Completed, order.Status)
 		}

@@ -1,0 +1,231 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"unstuck/adapters/orderfile"
+	"unstuck/adapters/tabular"
+	"unstuck/reconcile"
+	"unstuck/reconcile/adoption"
+)
+
+func orderImportCommand() *cli.Command {
+	return &cli.Command{
+		Name: "import", ArgsUsage: "FILE",
+		Usage: "load open requests from the shop's own database export, and say what is wrong with them",
+		Description: "FILE is CSV or JSON Lines with one row for each request, or - for standard input. Its columns are order_id,\n" +
+			"request_id, kind (payment or stock), state, transaction_id, amount, currency, product_id, count, user_id and created_at.\n" +
+			"A file with errors imports nothing, and importing again changes nothing. Providers get lookups alone:\n" +
+			"each repair waits for a person's approval.",
+		Flags: append([]cli.Flag{
+			&cli.BoolFlag{Name: "dry-run", Usage: "check the file and sum up what it says; save nothing, and ask no provider"},
+			&cli.BoolFlag{Name: "no-lookups", Usage: "leave the lookups to the next sweep"},
+			&cli.StringFlag{Name: "amounts", Usage: "the unit of the column amount: major (19.99) or minor (1999)"},
+			&cli.StringFlag{Name: "currency", Usage: "the currency of rows that name none"},
+			&cli.StringFlag{Name: "encoding", Usage: "the file's encoding, such as shift_jis, if it is not UTF-8"},
+			&cli.StringFlag{Name: "decimal", Usage: "what stands before decimals, where the file does not show it: point or comma"},
+			&cli.StringFlag{Name: "dates", Usage: "how to read 01/02/2024: day-first or month-first"},
+			jsonFlag(),
+		}, settingFlags()...),
+		Action: importOrders,
+	}
+}
+
+func importOrders(ctx context.Context, cmd *cli.Command) error {
+	err := readAndImportOrders(ctx, cmd)
+	if problems, ok := errors.AsType[adoption.Problems](err); ok && cmd.Bool("json") {
+		return errors.Join(err, printJSON(cmd, struct {
+			Problems adoption.Problems `json:"problems"`
+		}{problems}))
+	}
+	return err
+}
+
+func readAndImportOrders(ctx context.Context, cmd *cli.Command) error {
+	args, err := arguments(cmd, 1)
+	if err != nil {
+		return err
+	}
+	settings, err := loadSettings(cmd)
+	if err != nil {
+		return err
+	}
+	options := orderfile.Options{
+		Options: tabular.Options{
+			Encoding: cmd.String("encoding"), Decimal: tabular.DecimalMark(cmd.String("decimal")), Dates: tabular.DateOrder(cmd.String("dates")),
+		},
+		Amounts: orderfile.Unit(cmd.String("amounts")), Currency: reconcile.Currency(strings.ToUpper(cmd.String("currency"))),
+		Zone: settings.TimeZone.Location,
+	}
+	if err := options.Check(); err != nil {
+		return wrongUsage(cmd, "%v", err)
+	}
+	file, err := readOrderFile(cmd, args[0], options)
+	if err != nil {
+		return err
+	}
+	if file.MajorBecause != 0 {
+		remark(cmd, "Amounts are read in major units, since line %d has decimals.", file.MajorBecause)
+	}
+	action := func(ctx context.Context, cmd *cli.Command, p *program) error {
+		return importEntries(ctx, cmd, p, filepath.Base(args[0]), file.Entries)
+	}
+	if _, missing := missingFile(settings); !missing || !cmd.Bool("dry-run") {
+		return withNewProgram(action)(ctx, cmd)
+	}
+	// A dry run leaves no database behind.
+	scratch, err := os.MkdirTemp("", "unstuck-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if err := settings.Database.UnmarshalText([]byte(filepath.Join(scratch, "empty.db"))); err != nil {
+		return err
+	}
+	p, err := openProgram(ctx, settings, settings.Logger(cmd.Root().ErrWriter))
+	if err != nil {
+		return err
+	}
+	return errors.Join(action(ctx, cmd, p), p.close())
+}
+
+func readOrderFile(cmd *cli.Command, path string, options orderfile.Options) (orderfile.File, error) {
+	if path == "-" {
+		return orderfile.Read(cmd.Root().Reader, options)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return orderfile.File{}, err
+	}
+	defer file.Close()
+	return orderfile.Read(file, options)
+}
+
+func importEntries(ctx context.Context, cmd *cli.Command, p *program, name string, entries []adoption.Entry) (err error) {
+	importer := adoption.Importer{
+		Engine: p.engine, Store: p.store, Actor: commandActor(), File: name, DryRun: cmd.Bool("dry-run"), NoLookups: cmd.Bool("no-lookups"),
+	}
+	if importer.DryRun && len(p.engine.Providers()) == 0 {
+		if importer.Engine, err = reconcile.New(ctx, p.store, standInsFor(entries)); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, importer.Engine.Drain(ctx)) }()
+	} else if err := nameProviders(p, entries); err != nil {
+		return err
+	}
+	summary, err := importer.Run(ctx, entries)
+	if err != nil {
+		return err
+	}
+	if cmd.Bool("json") {
+		return printJSON(cmd, summary)
+	}
+	return printImportSummary(cmd, summary)
+}
+
+// nameProviders gives each order that names none the default provider, or else the only one that
+// the server has.
+func nameProviders(p *program, entries []adoption.Entry) error {
+	only := func(kind reconcile.Kind) string {
+		names := slices.DeleteFunc(p.engine.Providers(), func(name string) bool {
+			profile, _ := p.engine.Profile(name)
+			return profile.Kind != kind
+		})
+		if len(names) != 1 {
+			return ""
+		}
+		return names[0]
+	}
+	payment, stock := cmp.Or(p.settings.PaymentProvider, only(reconcile.Payment)), cmp.Or(p.settings.StockProvider, only(reconcile.Stock))
+	for i := range entries {
+		e := &entries[i]
+		e.PaymentProvider, e.StockProvider = cmp.Or(e.PaymentProvider, payment), cmp.Or(e.StockProvider, stock)
+		missing := reconcile.Payment
+		if e.PaymentProvider != "" {
+			missing = reconcile.Stock
+		}
+		if e.PaymentProvider == "" || e.StockProvider == "" || e.StockProvider == reconcile.NoStock && len(e.Items) > 0 {
+			return fmt.Errorf(`nothing was imported: line %d needs a %s provider, and there is no default one; set UNSTUCK_%s_URL or UNSTUCK_%[3]s_PROVIDER, or name it in a column "provider"`,
+				e.Line, missing, strings.ToUpper(string(missing)))
+		}
+	}
+	return nil
+}
+
+// A standIn lets a dry run check a file before any provider is set up. It is never called.
+type standIn struct {
+	reconcile.Provider
+	kind reconcile.Kind
+}
+
+func (s standIn) Traits() reconcile.Traits { return reconcile.Traits{Kind: s.kind} }
+
+// standInsFor makes the orders use stand-ins, whichever providers they name.
+func standInsFor(entries []adoption.Entry) reconcile.Config {
+	config := reconcile.Config{DefaultPayment: string(reconcile.Payment), DefaultStock: string(reconcile.Stock)}
+	for _, kind := range []reconcile.Kind{reconcile.Payment, reconcile.Stock} {
+		config.Providers = append(config.Providers, reconcile.Connection{
+			Name: string(kind), Provider: standIn{kind: kind}, Limits: reconcile.Limits{Timeout: time.Second, Concurrency: 1},
+		})
+	}
+	for i := range entries {
+		if entries[i].PaymentProvider = ""; len(entries[i].Items) > 0 {
+			entries[i].StockProvider = ""
+		}
+	}
+	return config
+}
+
+func printImportSummary(cmd *cli.Command, s *adoption.Summary) error {
+	verb := "imported"
+	if s.DryRun {
+		verb = "would be imported"
+	}
+	say(cmd, "Requests: %d. Orders: %d, of which %d %s and %d here already.", s.Requests, s.Orders, s.New, verb, s.Orders-s.New)
+	say(cmd, "")
+	findings := newTable(cmd, "FINDING", "ORDERS", "MONEY", "SUCH AS")
+	for i, f := range []struct {
+		name string
+		adoption.Finding
+	}{
+		{"Holds that nobody will capture", s.AbandonedHolds}, {"Charged and not shipped", s.ChargedNotShipped},
+		{"Charged twice", s.ChargedTwice}, {"Shipped and not charged", s.ShippedNotCharged},
+		{"Stock reserved for no sale", s.ReservedStock}, {"Payment unknown", s.PaymentUnknown}, {"Charged, shipping unknown", s.ShippingUnknown},
+	} {
+		if f.Orders > 0 || i < 2 {
+			findings.row(f.name, strconv.Itoa(f.Orders), sums(f.Money), cmp.Or(strings.Join(f.Examples, ", "), "-"))
+		}
+	}
+	if err := findings.flush(); err != nil {
+		return err
+	}
+	say(cmd, "")
+	if s.Unverified > 0 {
+		say(cmd, "Orders that rest on the file's word alone, because a provider was not asked or could not tell: %d.", s.Unverified)
+	}
+	if s.DryRun {
+		say(cmd, "This was a dry run: nothing was saved, and no provider was asked.")
+	} else {
+		say(cmd, "Nothing was changed at a provider. See each repair with: unstuck order list --attention stuck")
+	}
+	return nil
+}
+
+func sums(money []reconcile.Money) string {
+	texts := make([]string, len(money))
+	for i, m := range money {
+		texts[i] = m.String()
+	}
+	return cmp.Or(strings.Join(texts, ", "), "-")
+}

@@ -1,0 +1,251 @@
+package adoption_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/holdapi"
+	"unstuck/adapters/orderfile"
+	"unstuck/adapters/sandbox"
+	"unstuck/adapters/store"
+	"unstuck/adapters/store/storetest"
+	"unstuck/reconcile"
+	"unstuck/reconcile/adoption"
+)
+
+const header = "order_id,request_id,kind,state,transaction_id,amount_minor,currency,product_id,count,user_id,shipped\n"
+
+var manager = reconcile.Actor{Name: "manager", Role: reconcile.Manager, Via: reconcile.ViaCommand}
+
+// A shop has made calls to the sandbox itself, and exports them. Its providers are automatic.
+type shop struct {
+	t        testing.TB
+	database string
+	store    *store.Store
+	sandbox  *sandbox.Sandbox
+	engine   *reconcile.Engine
+	export   string
+}
+
+func newShop(t testing.TB, database string) *shop {
+	s := &shop{t: t, database: database, store: storetest.Open(t, database), sandbox: sandbox.New(sandbox.Options{}), export: header}
+	providers := httptest.NewServer(s.sandbox)
+	t.Cleanup(providers.Close)
+	config := reconcile.Config{DefaultPayment: "payment", DefaultStock: "stock", Log: slog.New(slog.DiscardHandler)}
+	for _, kind := range []reconcile.Kind{reconcile.Payment, reconcile.Stock} {
+		provider, err := holdapi.New(holdapi.Config{URL: providers.URL + "/" + string(kind), Kind: kind, Lookup: true}, 4)
+		require.NoError(t, err)
+		config.Providers = append(config.Providers, reconcile.Connection{
+			Name: string(kind), Provider: provider, Limits: reconcile.Limits{Timeout: 20 * time.Second, Concurrency: 4}, Mode: reconcile.Automatic,
+		})
+	}
+	var err error
+	s.engine, err = reconcile.New(t.Context(), s.store, config)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, s.engine.Drain(context.Background())) })
+	return s
+}
+
+func eachShop(t *testing.T, test func(t *testing.T, s *shop)) {
+	t.Parallel()
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		s := newShop(t, database)
+		test(t, s)
+		assert.Empty(t, s.sandbox.Violations())
+	})
+}
+
+func (s *shop) call(path, body string) (transactionID string) {
+	reply := httptest.NewRecorder()
+	s.sandbox.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, path, strings.NewReader(body)))
+	require.Less(s.t, reply.Code, 300, reply.Body)
+	var answer struct {
+		TransactionID string `json:"transaction_id"`
+	}
+	if reply.Body.Len() > 0 {
+		require.NoError(s.t, json.Unmarshal(reply.Body.Bytes(), &answer))
+	}
+	return answer.TransactionID
+}
+
+// checkout makes the first so many of an order's four calls, and exports both requests as pending.
+func (s *shop) checkout(id string, calls int, money reconcile.Money, shipped string) {
+	s.export += fmt.Sprintf("%s,r-%[1]s,stock,pending,,,,tea,1,%[1]s,%[2]s\n%[1]s,p-%[1]s,payment,pending,,%[3]d,%[4]s,,,%[1]s,\n", id, shipped, money.Amount, money.Currency)
+	var stock, payment string
+	for _, call := range []func(){
+		func() {
+			stock = s.call("/stock/reserve", fmt.Sprintf(`{"request_id": "r-%s", "user_id": %[1]q, "product_id": "tea", "count": 1}`, id))
+		},
+		func() {
+			payment = s.call("/payment/authorize", fmt.Sprintf(`{"request_id": "p-%s", "user_id": %[1]q, "amount": %d, "currency": %q, "payment_method": "pm_1"}`, id, money.Amount, money.Currency))
+		},
+		func() { s.call("/payment/confirm", fmt.Sprintf(`{"transaction_id": %q}`, payment)) },
+		func() { s.call("/stock/confirm", fmt.Sprintf(`{"transaction_id": %q}`, stock)) },
+	}[:calls] {
+		call()
+	}
+}
+
+func yen(amount int64) reconcile.Money { return reconcile.Money{Amount: amount, Currency: "JPY"} }
+
+func (s *shop) brokenCheckouts() {
+	s.checkout("reserved", 1, yen(100), "")
+	s.checkout("held-1", 2, yen(200), "")
+	s.checkout("held-2", 2, yen(300), "")
+	s.checkout("held-3", 2, reconcile.Money{Amount: 1999, Currency: "USD"}, "")
+	s.checkout("charged", 3, yen(400), "")
+	s.checkout("sold", 4, yen(500), "")
+}
+
+func (s *shop) run(importer adoption.Importer) (*adoption.Summary, error) {
+	file, err := orderfile.Read(strings.NewReader(s.export), orderfile.Options{})
+	require.NoError(s.t, err)
+	importer.Engine, importer.Store, importer.Actor, importer.File = s.engine, s.store, manager, "export.csv"
+	return importer.Run(s.t.Context(), file.Entries)
+}
+
+func (s *shop) mustRun(importer adoption.Importer) *adoption.Summary {
+	summary, err := s.run(importer)
+	require.NoError(s.t, err)
+	return summary
+}
+
+func (s *shop) sweep() {
+	_, err := s.engine.Sweep(s.t.Context(), reconcile.TriggerCommand, nil)
+	require.NoError(s.t, err)
+}
+
+func (s *shop) changingCalls() (count int) {
+	for _, calls := range []map[reconcile.Op]int{s.sandbox.Payment.Calls(), s.sandbox.Stock.Calls()} {
+		count += calls[reconcile.Place] + calls[reconcile.Confirm] + calls[reconcile.Cancel]
+	}
+	return count
+}
+
+func (s *shop) wish(id string, kind reconcile.WishKind) (*reconcile.Order, error) {
+	return s.engine.ActAndWait(s.t.Context(), id, reconcile.Wish{Kind: kind, Actor: manager})
+}
+
+func TestImportFindsWhatTheProvidersKnowAndRepairsOnlyOnApproval(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.brokenCheckouts()
+		shopsOwn := s.changingCalls()
+		want := adoption.Summary{Requests: 12, Orders: 6, New: 6, Findings: adoption.Findings{
+			AbandonedHolds: adoption.Finding{
+				Orders: 3, Money: []reconcile.Money{yen(500), {Amount: 1999, Currency: "USD"}}, Examples: []string{"held-1", "held-2", "held-3"},
+			},
+			ChargedNotShipped: adoption.Finding{Orders: 1, Money: []reconcile.Money{yen(400)}, Examples: []string{"charged"}},
+			ReservedStock:     adoption.Finding{Orders: 1, Examples: []string{"reserved"}},
+		}}
+		assert.Equal(t, &want, s.mustRun(adoption.Importer{}))
+
+		stored := storetest.Contents(t, s.database)
+		want.New = 0
+		assert.Equal(t, &want, s.mustRun(adoption.Importer{}))
+		assert.Equal(t, stored, storetest.Contents(t, s.database), "importing again changes nothing")
+		s.sweep()
+		require.Equal(t, shopsOwn, s.changingCalls(), "not even automatic providers are acted on")
+
+		for _, id := range []string{"reserved", "held-1", "held-2", "held-3", "charged"} {
+			_, err := s.wish(id, reconcile.WishApprove)
+			require.NoError(t, err, id)
+		}
+		s.sweep()
+		assert.Empty(t, s.sandbox.LiveHolds())
+		assert.Equal(t, sandbox.Account{Captures: 1, Shipments: 1}, s.sandbox.Account("charged"))
+		assert.Zero(t, s.sandbox.Account("held-1"))
+		assert.Zero(t, s.mustRun(adoption.Importer{}).Findings)
+	})
+}
+
+func TestShippedOrderIsNeverRefunded(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.checkout("says-the-file", 3, yen(100), "yes")
+		s.checkout("says-the-provider", 4, yen(100), "no")
+		s.sandbox.Stock.Lapse("says-the-file")
+		s.sandbox.SetStock("tea", 0)
+		s.mustRun(adoption.Importer{NoLookups: true})
+		for range 2 {
+			for _, id := range []string{"says-the-file", "says-the-provider"} {
+				for _, kind := range []reconcile.WishKind{reconcile.WishCancel, reconcile.WishApprove, reconcile.WishRetry} {
+					_, _ = s.wish(id, kind) // granted or not, the books decide
+					s.sweep()
+				}
+				assert.Zero(t, s.sandbox.Account(id).Refunds, id)
+			}
+		}
+	})
+}
+
+func TestDryRunSavesNothingAndSumsUpTheFilesWord(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.export += strings.Join([]string{
+			"a,a1,payment,authorized,ta,100,JPY,,,,", "b,b1,payment,captured,tb,200,JPY,,,,no",
+			"c,c1,payment,captured,tc1,300,JPY,,,,yes", "c,c2,payment,captured,tc2,300,JPY,,,,yes",
+			"d,d1,payment,authorized,td,400,JPY,,,,yes", "e,e1,payment,timeout,,500,JPY,,,,", "f,f1,payment,captured,tf,600,JPY,,,,",
+		}, "\n")
+		one := func(id string, amount int64) adoption.Finding {
+			return adoption.Finding{Orders: 1, Money: []reconcile.Money{yen(amount)}, Examples: []string{id}}
+		}
+		empty := storetest.Contents(t, s.database)
+		assert.Equal(t, &adoption.Summary{DryRun: true, Requests: 7, Orders: 6, New: 6, Unverified: 6, Findings: adoption.Findings{
+			AbandonedHolds: one("a", 100), ChargedNotShipped: one("b", 200), ChargedTwice: one("c", 300),
+			ShippedNotCharged: one("d", 400), PaymentUnknown: one("e", 500), ShippingUnknown: one("f", 600),
+		}}, s.mustRun(adoption.Importer{DryRun: true}))
+		assert.Equal(t, empty, storetest.Contents(t, s.database))
+		assert.Empty(t, s.sandbox.Payment.Calls())
+	})
+}
+
+func TestFileThatClashesWithTheDatabaseImportsNothing(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		s.export += "a,a1,payment,held,ta,100,JPY,,,,\nb,b1,payment,held,tb,100,JPY,,,,\n"
+		s.mustRun(adoption.Importer{NoLookups: true})
+		stored := storetest.Contents(t, s.database)
+
+		s.export = header + "good,g1,payment,held,tg,100,JPY,,,,\na,a1,payment,held,ta,10000,JPY,,,,\n" +
+			"twin,t1,payment,held,tb,100,JPY,,,,\n..,d1,payment,held,,100,JPY,,,,\n"
+		_, err := s.run(adoption.Importer{})
+		var problems adoption.Problems
+		require.ErrorAs(t, err, &problems)
+		require.Len(t, problems, 3)
+		assert.Contains(t, problems[0].String(), "line 3: order a is here already, for 100 JPY")
+		assert.Contains(t, problems[1].String(), "line 4: order twin has the id tb, which belongs to order b")
+		assert.Contains(t, problems[2].String(), "line 5: order ..: id cannot be")
+		assert.Equal(t, stored, storetest.Contents(t, s.database))
+	})
+}
+
+func TestImportEndsWhileAProviderIsDown(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		for i := range 100 {
+			s.checkout(fmt.Sprint("order-", i), 2, yen(100), "")
+		}
+		s.sandbox.Inject(sandbox.Rule{Fault: sandbox.Down, Provider: reconcile.Payment})
+		summary := s.mustRun(adoption.Importer{})
+		assert.Equal(t, 100, summary.Unverified)
+		assert.Equal(t, 100, summary.PaymentUnknown.Orders)
+	})
+}
+
+func TestImportBesideAServerWaitsForItsLookups(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		for i := range 200 {
+			s.checkout(fmt.Sprint("order-", i), 2, yen(100), "")
+		}
+		require.NoError(t, s.engine.Start(t.Context()))
+		summary := s.mustRun(adoption.Importer{})
+		assert.Zero(t, summary.Unverified)
+		assert.Equal(t, 200, summary.AbandonedHolds.Orders)
+	})
+}

@@ -235,6 +235,11 @@ func (d *decision) permitted(repair Effect) bool {
 	if d.o.Origin == "" {
 		return true
 	}
+	if repair == EffectApproveRefund && d.o.Origin == Imported && d.anythingShipped() {
+		// A second charge may be the other half of the price, which an export does not tell.
+		d.trouble(Stuck{Cause: CauseAmountMismatch, Provider: d.o.PaymentProvider})
+		return false
+	}
 	takeover, mode := &d.o.Takeover, d.mode()
 	covered := takeover.Approved == repair || takeover.Approved != "" && repair == EffectApproveRelease
 	if mode == Automatic && !covered {

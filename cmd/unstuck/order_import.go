@@ -15,7 +15,6 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"unstuck/adapters/orderfile"
-	"unstuck/adapters/tabular"
 	"unstuck/reconcile"
 	"unstuck/reconcile/adoption"
 )
@@ -62,9 +61,7 @@ func readAndImportOrders(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	options := orderfile.Options{
-		Options: tabular.Options{
-			Encoding: cmd.String("encoding"), Decimal: tabular.DecimalMark(cmd.String("decimal")), Dates: tabular.DateOrder(cmd.String("dates")),
-		},
+		Options: statementOptions(cmd),
 		Amounts: orderfile.Unit(cmd.String("amounts")), Currency: reconcile.Currency(strings.ToUpper(cmd.String("currency"))),
 		Zone: settings.TimeZone.Location,
 	}

@@ -145,14 +145,14 @@ func TestImportFindsWhatTheProvidersKnowAndRepairsOnlyOnApproval(t *testing.T) {
 				Orders: 3, Money: []reconcile.Money{yen(500), {Amount: 1999, Currency: "USD"}}, Examples: []string{"held-1", "held-2", "held-3"},
 			},
 			ChargedNotShipped: adoption.Finding{Orders: 1, Money: []reconcile.Money{yen(400)}, Examples: []string{"charged"}},
-			ReservedStock:     adoption.Finding{Orders: 1, Examples: []string{"reserved"}},
+			ReservedStock:     adoption.Finding{Orders: 4, Examples: []string{"held-1", "held-2", "held-3"}},
 		}}
 		assert.Equal(t, &want, s.mustRun(adoption.Importer{}))
 
-		stored := storetest.Contents(t, s.database)
+		stored := storetest.Contents(t, s.database)()
 		want.New = 0
 		assert.Equal(t, &want, s.mustRun(adoption.Importer{}))
-		assert.Equal(t, stored, storetest.Contents(t, s.database), "importing again changes nothing")
+		assert.Equal(t, stored, storetest.Contents(t, s.database)(), "importing again changes nothing")
 		s.sweep()
 		require.Equal(t, shopsOwn, s.changingCalls(), "not even automatic providers are acted on")
 
@@ -172,11 +172,15 @@ func TestShippedOrderIsNeverRefunded(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.checkout("says-the-file", 3, yen(100), "yes")
 		s.checkout("says-the-provider", 4, yen(100), "no")
+		s.checkout("paid-in-two", 4, yen(100), "")
+		second := s.call("/payment/authorize", `{"request_id": "second", "user_id": "other-half", "amount": 100, "currency": "JPY", "payment_method": "pm_1"}`)
+		s.call("/payment/confirm", fmt.Sprintf(`{"transaction_id": %q}`, second))
+		s.export += "paid-in-two,second,payment,pending,,100,JPY,,,,\n"
 		s.sandbox.Stock.Lapse("says-the-file")
 		s.sandbox.SetStock("tea", 0)
 		s.mustRun(adoption.Importer{NoLookups: true})
 		for range 2 {
-			for _, id := range []string{"says-the-file", "says-the-provider"} {
+			for _, id := range []string{"says-the-file", "says-the-provider", "paid-in-two"} {
 				for _, kind := range []reconcile.WishKind{reconcile.WishCancel, reconcile.WishApprove, reconcile.WishRetry} {
 					_, _ = s.wish(id, kind) // granted or not, the books decide
 					s.sweep()
@@ -184,6 +188,10 @@ func TestShippedOrderIsNeverRefunded(t *testing.T) {
 				assert.Zero(t, s.sandbox.Account(id).Refunds, id)
 			}
 		}
+		assert.Zero(t, s.sandbox.Account("other-half").Refunds)
+		order, err := s.store.Order(t.Context(), "paid-in-two")
+		require.NoError(t, err)
+		assert.True(t, order.Stuck.NeedsPerson)
 	})
 }
 
@@ -197,12 +205,12 @@ func TestDryRunSavesNothingAndSumsUpTheFilesWord(t *testing.T) {
 		one := func(id string, amount int64) adoption.Finding {
 			return adoption.Finding{Orders: 1, Money: []reconcile.Money{yen(amount)}, Examples: []string{id}}
 		}
-		empty := storetest.Contents(t, s.database)
+		empty := storetest.Contents(t, s.database)()
 		assert.Equal(t, &adoption.Summary{DryRun: true, Requests: 7, Orders: 6, New: 6, Unverified: 6, Findings: adoption.Findings{
 			AbandonedHolds: one("a", 100), ChargedNotShipped: one("b", 200), ChargedTwice: one("c", 300),
 			ShippedNotCharged: one("d", 400), PaymentUnknown: one("e", 500), ShippingUnknown: one("f", 600),
 		}}, s.mustRun(adoption.Importer{DryRun: true}))
-		assert.Equal(t, empty, storetest.Contents(t, s.database))
+		assert.Equal(t, empty, storetest.Contents(t, s.database)())
 		assert.Empty(t, s.sandbox.Payment.Calls())
 	})
 }
@@ -211,7 +219,7 @@ func TestFileThatClashesWithTheDatabaseImportsNothing(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.export += "a,a1,payment,held,ta,100,JPY,,,,\nb,b1,payment,held,tb,100,JPY,,,,\n"
 		s.mustRun(adoption.Importer{NoLookups: true})
-		stored := storetest.Contents(t, s.database)
+		stored := storetest.Contents(t, s.database)()
 
 		s.export = header + "good,g1,payment,held,tg,100,JPY,,,,\na,a1,payment,held,ta,10000,JPY,,,,\n" +
 			"twin,t1,payment,held,tb,100,JPY,,,,\n..,d1,payment,held,,100,JPY,,,,\n"
@@ -222,7 +230,7 @@ func TestFileThatClashesWithTheDatabaseImportsNothing(t *testing.T) {
 		assert.Contains(t, problems[0].String(), "line 3: order a is here already, for 100 JPY")
 		assert.Contains(t, problems[1].String(), "line 4: order twin has the id tb, which belongs to order b")
 		assert.Contains(t, problems[2].String(), "line 5: order ..: id cannot be")
-		assert.Equal(t, stored, storetest.Contents(t, s.database))
+		assert.Equal(t, stored, storetest.Contents(t, s.database)())
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"unstuck/reconcile"
 )
@@ -25,6 +26,8 @@ type batchWriter interface {
 // A committer lets the saves that are waiting share a transaction. It adds no wait when idle.
 type committer struct {
 	writer batchWriter
+	// failing is set while the latest commit failed through no fault of its saves.
+	failing atomic.Bool
 
 	mu      sync.Mutex
 	arrived sync.Cond
@@ -115,6 +118,7 @@ func (c *committer) commit(batch []*write) {
 		c.commit(batch[len(batch)/2:])
 		return
 	}
+	c.failing.Store(err != nil && !c.writer.spoiledByOne(err))
 	for _, w := range batch {
 		if err == nil && !w.saved {
 			w.done <- reconcile.ErrStale

@@ -22,7 +22,7 @@ const postgresCommitLimit = 30 * time.Second
 // between two messages, and a process that freezes holds no lock.
 type postgresWriter struct {
 	db *sqlx.DB
-	// prepare is unset if the URL chose a mode without named statements, as an old pooler needs.
+	// prepare is unset behind a pooler, or if the URL chose a mode without named statements.
 	prepare bool
 }
 

@@ -78,5 +78,5 @@ func (s *Store) Ping(ctx context.Context) error {
 	if readOnly {
 		return errors.New("the database is a standby")
 	}
-	return nil
+	return s.probeWrites(ctx)
 }

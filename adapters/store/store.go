@@ -86,8 +86,9 @@ func (s *Store) prepare(ctx context.Context) error {
 		return err
 	}
 	if s.engine == enginePostgres {
-		s.committer = startCommitter(postgresWriter{s.writer, s.preparesSaves}, postgresCommitters)
-		return nil
+		pooled, err := s.behindPooler(ctx)
+		s.committer = startCommitter(postgresWriter{s.writer, s.preparesSaves && !pooled}, postgresCommitters)
+		return err
 	}
 	writer, err := newSQLiteWriter(s.writer)
 	if err == nil {
@@ -136,6 +137,7 @@ func connectPostgres(address string) (*Store, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
 	}
+	followPrimary(config)
 	// Only saves are prepared. Every other query is planned for its own values and for the
 	// tables as they are now, which a cached plan would not be.
 	prepares := config.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement

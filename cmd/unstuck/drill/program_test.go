@@ -146,7 +146,7 @@ func (s *shop) serve() *server {
 	s.t.Cleanup(func() {
 		if srv.kill(); s.t.Failed() {
 			log := srv.log.String()
-			s.t.Logf("the end of a server's log:\n%s", log[max(len(log)-3000, 0):])
+			s.t.Logf("the end of a server's log:\n%s", log[max(len(log)-1500, 0):])
 		}
 	})
 	s.eventually("the server starts", func() bool {

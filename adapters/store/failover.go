@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+const (
+	// postgresSilence ends a connection to a host that has vanished without closing it. TCP alone
+	// takes a quarter of an hour, for which the pool would stay full of dead connections.
+	postgresSilence = 20 * time.Second
+
+	factProbe fact = "probe"
+	// probeBytes is more than a batch of ordinary saves writes.
+	probeBytes = 256 << 10
+)
+
+// followPrimary makes connections leave a host that is gone, and pass over one that is a standby.
+func followPrimary(config *pgx.ConnConfig) {
+	if config.ValidateConnect == nil {
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	const probes = 3
+	pause := postgresSilence / (probes + 1)
+	dialer := net.Dialer{
+		Timeout: config.ConnectTimeout, Control: limitSilence,
+		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: pause, Interval: pause, Count: probes},
+	}
+	config.DialFunc = dialer.DialContext
+}
+
+// behindPooler reports whether the server's process is another than the one that greeted us. A
+// pooler makes that number up, and may give each transaction a session without our statements.
+func (s *Store) behindPooler(ctx context.Context) (pooled bool, err error) {
+	conn, err := s.writer.Conn(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close()
+	err = conn.Raw(func(driverConn any) error {
+		session := driverConn.(*stdlib.Conn).Conn()
+		return session.QueryRow(ctx, `SELECT pg_backend_pid() <> $1::bigint`, int64(session.PgConn().PID())).Scan(&pooled)
+	})
+	return pooled, err
+}
+
+// probeWrites tries a write while the latest save has failed. A full disk still answers reads, and
+// a server that is not ready gets no checkout that could show that there is room again.
+func (s *Store) probeWrites(ctx context.Context) error {
+	if !s.committer.failing.Load() {
+		return nil
+	}
+	if err := writeFact(ctx, s.writer, factProbe, new(strings.Repeat("-", probeBytes))); err != nil {
+		return err
+	}
+	_, err := s.exec(ctx, `DELETE FROM facts WHERE name = ?`, factProbe)
+	s.committer.failing.Store(err != nil)
+	return err
+}

@@ -16,10 +16,20 @@ import (
 
 func commands() []*cli.Command {
 	return []*cli.Command{
+		demoCommand(),
 		serveCommand(),
+		reconcileCommand(),
+		statusCommand(),
+		orderCommand(),
+		providerCommand(),
 		statementCommand(),
 		totalsCommand(),
 		pruneCommand(), backupCommand(), restoreCommand(),
+		userCommand(),
+		tokenCommand(),
+		sandboxCommand(),
+		configCommand(),
+		versionCommand(),
 	}
 }
 
@@ -31,7 +41,7 @@ const (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 	os.Exit(run(ctx, rootCommand(), os.Args))
 }

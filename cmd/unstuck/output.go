@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"unstuck/adapters/config"
+	"unstuck/reconcile"
 	"unstuck/views/i18n"
 )
 
@@ -68,8 +69,10 @@ type table struct {
 }
 
 func newTable(cmd *cli.Command, header ...string) *table {
-	return &table{tabwriter.NewWriter(cmd.Root().Writer, 0, 0, 2, ' ', 0), header}
+	return &table{alignedTo(cmd.Root().Writer), header}
 }
+
+func alignedTo(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
 
 func (t *table) row(cells ...string) {
 	if header := t.header; len(header) > 0 {
@@ -125,4 +128,82 @@ func await(ctx context.Context, read func() (string, error)) (string, error) {
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
+}
+
+// A jsonList prints {"NAME": [...]} a row at a time, so that a long list takes no memory.
+type jsonList[Row any] struct {
+	cmd  *cli.Command
+	name string
+	rows int
+}
+
+func (l *jsonList[Row]) add(row Row) error {
+	text, err := json.Marshal(row)
+	if err != nil {
+		return err
+	}
+	lead := ","
+	if l.rows++; l.rows == 1 {
+		lead = `{"` + l.name + `":[`
+	}
+	_, err = io.WriteString(l.cmd.Root().Writer, lead+printable(string(text)))
+	return err
+}
+
+func (l *jsonList[Row]) end(next reconcile.Cursor) error {
+	text := "]"
+	if l.rows == 0 {
+		text = `{"` + l.name + `":[]`
+	}
+	if next != "" {
+		text += `,"next":"` + string(next) + `"`
+	}
+	_, err := fmt.Fprintln(l.cmd.Root().Writer, text+"}")
+	return err
+}
+
+// report prints a result as JSON if that was asked for, and otherwise says a line.
+func report[Result any](cmd *cli.Command, result Result, format string, args ...any) error {
+	if cmd.Bool("json") {
+		return printJSON(cmd, result)
+	}
+	say(cmd, format, args...)
+	return nil
+}
+
+// count writes a number with its noun.
+func count[N int | int64](ctx context.Context, n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return i18n.Number(ctx, n) + " " + noun
+}
+
+// moment writes a time in the zone of the settings, or nothing for one that is not set.
+func moment(ctx context.Context, at reconcile.Instant) string {
+	if at == 0 || at >= reconcile.Never {
+		return ""
+	}
+	return i18n.Local(ctx, at).Format(time.DateTime + " MST")
+}
+
+// printList prints a short list as a table, or as JSON if that was asked for.
+func printList[Row, Listed any](cmd *cli.Command, name string, rows []Row, listed func(Row) Listed, header []string, cells func(Row) []string) error {
+	if cmd.Bool("json") {
+		list := jsonList[Listed]{cmd: cmd, name: name}
+		for _, row := range rows {
+			if err := list.add(listed(row)); err != nil {
+				return err
+			}
+		}
+		return list.end("")
+	}
+	if len(rows) == 0 {
+		remark(cmd, "There are no %s.", name)
+	}
+	lines := newTable(cmd, header...)
+	for _, row := range rows {
+		lines.row(cells(row)...)
+	}
+	return lines.flush()
 }

@@ -17,6 +17,7 @@ import (
 	"unstuck/adapters/store"
 	"unstuck/reconcile"
 	"unstuck/reconcile/access"
+	"unstuck/reconcile/bulk"
 )
 
 // drainMargin is what a drain gets beyond the time of its slowest calls.
@@ -29,12 +30,13 @@ type program struct {
 	store    *store.Store
 	access   *access.Service
 	engine   *reconcile.Engine
+	bulk     *bulk.Service
 }
 
 func openProgram(ctx context.Context, settings *config.Settings, log *slog.Logger) (*program, error) {
 	db, err := store.Open(ctx, settings.Database.Reveal())
 	if err != nil {
-		return nil, fmt.Errorf("open the database %s (%s): %w", settings.Database, settings.Name("database"), err)
+		return nil, unreachable(settings, err)
 	}
 	p := &program{settings: settings, log: log, store: db}
 	p.access = access.New(db, access.Config{StaticToken: settings.APIToken.Reveal()})
@@ -46,7 +48,12 @@ func openProgram(ctx context.Context, settings *config.Settings, log *slog.Logge
 	if p.engine, err = reconcile.New(ctx, db, engine); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	p.bulk = bulk.New(bulk.Config{Store: db, Engine: p.engine, Roles: p.access, Logger: log})
 	return p, nil
+}
+
+func unreachable(settings *config.Settings, err error) error {
+	return fmt.Errorf("open the database %s (%s): %w", settings.Database, settings.Name("database"), err)
 }
 
 // drain returns once every answer that a provider owes has been saved.

@@ -42,11 +42,12 @@ func optionFlags(wanted func(key string) bool) (flags []cli.Flag) {
 	return flags
 }
 
-func givenFlags(cmd *cli.Command) map[string]string {
+// flagsIn returns the values of the flags of a category that were given.
+func flagsIn(cmd *cli.Command, category string) map[string]string {
 	given := map[string]string{}
 	for _, level := range cmd.Lineage() {
 		for _, flag := range level.Flags {
-			if f, ok := flag.(cli.CategorizableFlag); ok && f.GetCategory() == settingsCategory && flag.IsSet() {
+			if f, ok := flag.(cli.CategorizableFlag); ok && f.GetCategory() == category && flag.IsSet() {
 				given[flag.Names()[0]] = fmt.Sprint(flag.Get())
 			}
 		}
@@ -55,7 +56,7 @@ func givenFlags(cmd *cli.Command) map[string]string {
 }
 
 func loadSettings(cmd *cli.Command) (*config.Settings, error) {
-	settings, err := config.Load(config.Sources{File: cmd.Root().String("config"), Variable: os.Getenv, Flags: givenFlags(cmd)})
+	settings, err := config.Load(config.Sources{File: cmd.Root().String("config"), Variable: os.Getenv, Flags: flagsIn(cmd, settingsCategory)})
 	if err == nil {
 		err = checkSite(settings)
 	}

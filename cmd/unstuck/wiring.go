@@ -2,14 +2,16 @@ package main
 
 import (
 	"context"
+	"time"
 
 	"unstuck/adapters/oidc"
 	"unstuck/reconcile"
 	"unstuck/web/api"
-	"unstuck/web/tracked"
 	"unstuck/web/audit"
+	"unstuck/web/bulkjobs"
 	"unstuck/web/settings"
 	"unstuck/web/signin"
+	"unstuck/web/tracked"
 )
 
 // sweepOverlap lets sweeps go on while earlier ones wait for a provider that hangs.
@@ -19,15 +21,18 @@ const sweepOverlap = 64
 func (s *server) wire() error {
 	routes, sweepEvery := s.web.Routes, s.settings.SweepEvery.Length()
 	api.Mount(routes, api.Config{Store: s.store, Engine: s.engine, SweepEvery: sweepEvery})
+	api.MountBulk(routes, s.bulk)
 	s.console.Mount(routes)
 	s.wireStatements()
 	tracked.Mount(routes, s.store, s.engine)
 	s.wireInbox()
+	bulkjobs.Mount(routes, s.console, s.bulk)
 	audit.Mount(routes, s.console, s.store)
 	settings.Mount(routes, settings.Config{Console: s.console, Access: s.access, Engine: s.engine, Panels: []settings.Panel{s.wireAlerts()}})
 
 	s.schedule(job{name: "sweep", every: sweepEvery, overlap: sweepOverlap, run: s.sweep})
 	s.schedule(job{name: "pruning", every: pruneEvery, run: s.pruneOnTimer})
+	s.schedule(job{name: "bulk actions", every: time.Second, run: s.runBulk})
 	return s.mountSignIn()
 }
 
@@ -52,4 +57,19 @@ func (s *server) sweep(ctx context.Context) error {
 		s.beat(ctx)
 	}
 	return err
+}
+
+// runBulk lasts until shutdown. Its timer only starts it again after a panic.
+func (s *server) runBulk(ctx context.Context) error {
+	s.bulk.Run(ctx)
+	return nil
+}
+
+// beforeSweep is what the reconcile command does of a server's other jobs.
+func (p *program) beforeSweep(ctx context.Context) error {
+	for {
+		if turns, err := p.bulk.RunOnce(ctx); turns == 0 || err != nil {
+			return err
+		}
+	}
 }

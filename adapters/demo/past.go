@@ -1,0 +1,98 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"unstuck/reconcile"
+)
+
+const (
+	pastHours = 7 * 24
+	// troubleEvery is the hours between two in which some orders were stuck and healed.
+	troubleEvery = 9
+	// pastWorkers is how many hours are made at once, so that their saves share commits.
+	pastWorkers = 32
+	healedAfter = 40 * time.Second
+)
+
+// ordersByHour is a day's trade, from midnight.
+var ordersByHour = [24]int{2, 1, 1, 1, 1, 1, 2, 2, 3, 4, 4, 5, 6, 5, 4, 4, 4, 5, 6, 7, 8, 7, 5, 3}
+
+// An hour is some purchases of the past.
+type hour struct {
+	ago       time.Duration
+	purchases []purchase
+	heals     bool
+}
+
+// MakePast runs a week of orders through real engines whose clocks are set back. A few of the
+// latest are left needing a person.
+func (w *World) MakePast(ctx context.Context, store reconcile.Store, config reconcile.Config) error {
+	config.Log = slog.New(slog.DiscardHandler)
+	at := func(ago time.Duration, work func(*reconcile.Engine) error) error {
+		config := config
+		config.Clock = func() reconcile.Instant { return reconcile.Now().Add(-ago) }
+		engine, err := reconcile.New(ctx, store, config)
+		if err != nil {
+			return err
+		}
+		return errors.Join(work(engine), engine.Drain(context.WithoutCancel(ctx)))
+	}
+	hours := w.planPast()
+	var group errgroup.Group
+	group.SetLimit(pastWorkers)
+	for _, h := range hours {
+		group.Go(func() error { return at(h.ago, func(e *reconcile.Engine) error { return h.order(ctx, e) }) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	// Oldest first, since a sweep takes up whatever is due by its own clock.
+	for _, h := range hours {
+		if !h.heals {
+			continue
+		}
+		if err := at(h.ago-healedAfter, func(e *reconcile.Engine) error {
+			_, err := e.Sweep(ctx, reconcile.TriggerTimer, nil)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h hour) order(ctx context.Context, engine *reconcile.Engine) error {
+	for _, p := range h.purchases {
+		if _, _, err := engine.Checkout(ctx, p.checkout()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *World) planPast() (hours []hour) {
+	healing := []fate{captureReplyLost, shippingFailsOnce, authorizationReplyLost}
+	for back := pastHours; back > 0; back-- {
+		h := hour{ago: time.Duration(back)*time.Hour - rand.N(20*time.Minute), heals: back%troubleEvery == 2}
+		for range ordersByHour[time.Now().Add(-h.ago).Hour()] + rand.N(2) {
+			h.purchases = append(h.purchases, w.newPurchase(everydayFate(), 1))
+		}
+		if h.heals {
+			for _, f := range healing[:1+rand.N(len(healing))] {
+				h.purchases = append(h.purchases, w.newPurchase(f, 1))
+			}
+		}
+		hours = append(hours, h)
+	}
+	for i, f := range []fate{cannotBeShipped, shippingRefusedOnce, captureTurnedAway, shippingRefusedOnce, shippingRefusedOnce} {
+		hours = append(hours, hour{ago: time.Duration(35-7*i) * time.Minute, purchases: []purchase{w.newPurchase(f, 1)}})
+	}
+	return hours
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"unstuck/adapters/config"
+	"unstuck/adapters/store"
+	"unstuck/reconcile"
+)
+
+func configCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "config",
+		Usage: "check the settings",
+		Commands: []*cli.Command{{
+			Name:        "check",
+			Usage:       "check the settings, reach the database, and print what is in force with secrets masked",
+			Description: "It calls no provider, and neither creates nor migrates the database.",
+			Flags:       append(settingFlags(), jsonFlag()),
+			Action:      checkConfig,
+		}},
+	}
+}
+
+type configReport struct {
+	Settings  []config.Value   `json:"settings"`
+	Providers []listedProvider `json:"providers"`
+	Endpoints []string         `json:"endpoints"`
+	Warnings  []string         `json:"warnings"`
+}
+
+func checkConfig(ctx context.Context, cmd *cli.Command) error {
+	settings, err := loadSettings(cmd)
+	if err != nil {
+		return err
+	}
+	result := configReport{
+		Settings: settings.Values(), Providers: []listedProvider{},
+		Endpoints: append([]string{}, slices.Sorted(maps.Keys(settings.Endpoints))...), Warnings: append([]string{}, settings.Gaps()...),
+	}
+	for _, c := range settings.Engine().Providers {
+		profile := reconcile.Profile{Traits: c.Provider.Traits(), Limits: c.Limits, Mode: cmp.Or(c.Mode, reconcile.Suggest)}
+		result.Providers = append(result.Providers, describeProvider(c.Name, profile))
+	}
+	if path, missing := missingFile(settings); missing {
+		result.Warnings = append(result.Warnings, "there is no database at "+path+" yet; serve would create it")
+	} else if err := store.Reach(ctx, settings.Database.Reveal()); err != nil {
+		return unreachable(settings, err)
+	}
+	if cmd.Bool("json") {
+		return printJSON(cmd, result)
+	}
+	return printConfig(ctx, cmd, result)
+}
+
+func printConfig(ctx context.Context, cmd *cli.Command, result configReport) error {
+	rows := newTable(cmd, "SETTING", "VALUE", "FROM")
+	for _, value := range result.Settings {
+		rows.row(value.Key, value.Value, value.From)
+	}
+	if err := rows.flush(); err != nil {
+		return err
+	}
+	say(cmd, "")
+	if err := printProviders(ctx, cmd, result.Providers); err != nil {
+		return err
+	}
+	say(cmd, "")
+	say(cmd, "Endpoints: %s", cmp.Or(strings.Join(result.Endpoints, ", "), "none"))
+	for _, warning := range result.Warnings {
+		say(cmd, "Warning: %s", warning)
+	}
+	say(cmd, "The settings are valid.")
+	return nil
+}

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/urfave/cli/v3"
+
+	"unstuck/adapters/config"
+	"unstuck/adapters/demo"
+	"unstuck/reconcile"
+	"unstuck/reconcile/access"
+	"unstuck/web/demoswitch"
+)
+
+const (
+	demoUser    = "demo"
+	anyFreePort = "127.0.0.1:0"
+)
+
+func demoCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "demo",
+		Usage:       "run the whole product on a scratch database, with simulated providers and buyers",
+		Description: "It reads no setting but the address to listen on, and leaves nothing behind.",
+		Flags:       append(optionFlags(func(key string) bool { return key == "listen" }), jsonFlag()),
+		Action:      runDemo,
+	}
+}
+
+func runDemo(ctx context.Context, cmd *cli.Command) (err error) {
+	// Neither a second Ctrl-C nor a closed terminal may skip the cleaning up.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	listener, err := listenForDemo(cmd)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	scratch, err := os.MkdirTemp("", "unstuck-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+
+	world := demo.New()
+	outside, err := net.Listen("tcp", anyFreePort)
+	if err != nil {
+		return err
+	}
+	worldLife, endWorld := context.WithCancel(context.WithoutCancel(ctx)) // it outlasts the drain
+	worldEnded := make(chan error, 1)
+	go func() { worldEnded <- demo.Serve(worldLife, outside, world) }()
+	defer func() {
+		endWorld()
+		err = errors.Join(err, <-worldEnded)
+	}()
+
+	settings, err := demoSettings(world, "http://"+outside.Addr().String(), filepath.Join(scratch, "demo.db"))
+	if err != nil {
+		return err
+	}
+	p, err := openProgram(ctx, settings, settings.Logger(cmd.Root().ErrWriter))
+	if err == nil {
+		err = errors.Join(serveDemo(ctx, cmd, p, world, listener), p.close())
+	}
+	if errors.Is(err, context.Canceled) {
+		return nil // Ctrl-C while it was starting
+	}
+	return err
+}
+
+// listenForDemo takes any free port if the usual one is busy, unless an address was asked for.
+func listenForDemo(cmd *cli.Command) (net.Listener, error) {
+	const variable = "UNSTUCK_LISTEN"
+	from := config.Sources{Variable: func(name string) string { return map[string]string{variable: os.Getenv(variable)}[name] }}
+	if cmd.IsSet("listen") {
+		from.Flags = map[string]string{"listen": cmd.String("listen")}
+	}
+	settings, err := config.Load(from)
+	if err != nil {
+		return nil, exitError{exitUsage, err}
+	}
+	listener, err := listen(settings)
+	if err != nil && from.Flags == nil && os.Getenv(variable) == "" {
+		return net.Listen("tcp", anyFreePort)
+	}
+	return listener, err
+}
+
+func demoSettings(world *demo.World, worldURL, database string) (*config.Settings, error) {
+	return config.Load(config.Sources{Flags: map[string]string{
+		"database": database, "api-token": rand.Text(), "log-level": "warn",
+		"payment-url": worldURL + "/payment", "payment-lookup": "true",
+		"stock-url": worldURL + "/stock", "stock-lookup": "true",
+		"notify-url": worldURL + "/shop", "notify-secret": world.Shop.Secret().Reveal(),
+		// Short enough to watch.
+		"call-timeout": "3s", "sweep-every": "2s", "retry-max": "20s", "raise-after": "2m",
+	}})
+}
+
+// A demoEntrance is the ways into a running demo.
+type demoEntrance struct {
+	URL      string `json:"url"`
+	Link     string `json:"sign_in_link"`
+	Token    string `json:"api_token"`
+	Database string `json:"database"`
+}
+
+func serveDemo(ctx context.Context, cmd *cli.Command, p *program, world *demo.World, listener net.Listener) error {
+	s, err := newServer(p, demoswitch.Banner(world))
+	if err != nil {
+		return err
+	}
+	demoswitch.Mount(s.web.Routes, world)
+	if err := world.MakePast(ctx, p.store, p.settings.Engine()); err != nil {
+		return fmt.Errorf("simulate the past week: %w", err)
+	}
+	if err := p.access.AddLinkUser(ctx, commandActor(), demoUser, reconcile.Admin); err != nil {
+		return err
+	}
+	link, err := p.access.NewLink(ctx, commandActor(), demoUser)
+	if err != nil {
+		return err
+	}
+	address := localURL(listener)
+	entrance := demoEntrance{address, address + access.LinkPath(link), p.settings.APIToken.Reveal(), p.settings.Database.Reveal()}
+	if err := printEntrance(cmd, entrance); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var buyers sync.WaitGroup
+	defer buyers.Wait()
+	defer stop()
+	buyers.Go(func() { world.Buy(ctx, address, entrance.Token, p.log) })
+	return s.serve(ctx, listener)
+}
+
+func localURL(listener net.Listener) string {
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String()
+}
+
+func printEntrance(cmd *cli.Command, e demoEntrance) error {
+	if cmd.Bool("json") {
+		return printJSON(cmd, e)
+	}
+	_, err := fmt.Fprintf(cmd.Root().Writer, `The demo is running. Sign in with this link, which works once:
+
+  %s
+
+Buyers, providers and money are simulated. To look from another terminal:
+
+  curl -H 'Authorization: Bearer %s' %s/v1/status
+  unstuck status --database %s
+
+Ctrl-C stops it and deletes its database.
+`, e.Link, e.Token, e.URL, e.Database)
+	return err
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"unstuck/reconcile"
+	"unstuck/views/i18n"
+	"unstuck/web/console"
+)
+
+func orderCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "order",
+		Usage: "list, show, retry and cancel orders",
+		Commands: []*cli.Command{
+			orderListCommand(),
+			orderShowCommand(),
+			orderWishCommand(reconcile.WishRetry, "send the calls that orders wait for now, past their backoff"),
+			orderWishCommand(reconcile.WishCancel, "cancel orders: release their holds, and refund what was captured"),
+			orderWishCommand(reconcile.WishApprove, "approve the repairs proposed for tracked and imported orders"),
+		},
+	}
+}
+
+// filterCategory marks the flags that are the console's filters, with dashes for underscores.
+const filterCategory = "Filters:"
+
+func filterFlags() []cli.Flag {
+	text := func(name, usage string) cli.Flag {
+		return &cli.StringFlag{Name: name, Usage: usage, Category: filterCategory, OnlyOnce: true}
+	}
+	only := func(name, usage string) cli.Flag {
+		return &cli.BoolFlag{Name: name, Usage: usage, Category: filterCategory}
+	}
+	return []cli.Flag{
+		text("attention", "stuck, needs_person or healing"),
+		text("cause", "why it is stuck, as unstuck status lists it"),
+		text("step", fmt.Sprint("where it is stuck: ", reconcile.Steps)),
+		text("exposure", "a stuck order's money: none, held or charged"),
+		text("status", fmt.Sprint("one of ", reconcile.Statuses)),
+		text("provider", "a provider's name"),
+		text("user-id", "the buyer"),
+		text("currency", "an ISO 4217 code"),
+		text("older-than", "created, or with a filter on stuck orders, stuck at least this long ago, like 15m"),
+		text("from", "created at or after this date or time"),
+		text("to", "created before this date or time"),
+		only("repaired", "was stuck, and ended without a person"),
+		only("undelivered", "has a notification that failed and is still owed"),
+	}
+}
+
+func readFilter(ctx context.Context, cmd *cli.Command) (reconcile.Filter, error) {
+	query := url.Values{}
+	for name, value := range flagsIn(cmd, filterCategory) {
+		if strings.TrimSpace(value) == "" { // an unset shell variable must not widen the selection
+			return reconcile.Filter{}, wrongUsage(cmd, "--%s is empty", name)
+		}
+		if name == "from" || name == "to" {
+			value = withZone(value, i18n.From(ctx).Zone)
+		}
+		query.Set(strings.ReplaceAll(name, "-", "_"), value)
+	}
+	filter, err := console.ParseFilter(query.Encode())
+	if err != nil {
+		return filter, wrongUsage(cmd, "%v", err)
+	}
+	return filter, nil
+}
+
+// withZone gives its offset to a time that has none, which a filter would take for UTC.
+func withZone(text string, zone *time.Location) string {
+	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05"} {
+		if at, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), zone); err == nil {
+			return at.Format(time.RFC3339)
+		}
+	}
+	return text
+}

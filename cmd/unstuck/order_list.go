@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"math"
+	"strconv"
+
+	"github.com/urfave/cli/v3"
+
+	"unstuck/adapters/spreadsheet"
+	"unstuck/reconcile"
+	"unstuck/views/i18n"
+	"unstuck/web/api"
+)
+
+func orderListCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "list",
+		Usage: "list orders, newest first, or stuck ones by their deadline",
+		Flags: append(filterFlags(), jsonFlag(),
+			&cli.BoolFlag{Name: "csv", Usage: "print CSV, of every match unless --limit is given"},
+			&cli.UintFlag{Name: "limit", Value: api.DefaultLimit, Usage: "the most orders to print; 0 is all"},
+			&cli.StringFlag{Name: "after", Usage: "go on from where an earlier list ended"},
+			&cli.StringFlag{Name: "search", Usage: "an order id, reference, request id, transaction id or user id, in place of filters"},
+		),
+		Action: withProgram(listOrders),
+	}
+}
+
+// An orderWalk visits the selected orders, and returns where the rest begin.
+type orderWalk func(visit func(*reconcile.Order) error) (reconcile.Cursor, error)
+
+func listOrders(ctx context.Context, cmd *cli.Command, p *program) error {
+	filter, err := readFilter(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	if cmd.IsSet("search") && filter != (reconcile.Filter{}) {
+		return wrongUsage(cmd, "--search looks through all orders, and takes no filter")
+	}
+	walk := func(visit func(*reconcile.Order) error) (reconcile.Cursor, error) {
+		return walkOrders(ctx, cmd, p, filter, visit)
+	}
+	switch {
+	case cmd.Bool("csv") && cmd.Bool("json"):
+		return wrongUsage(cmd, "give --csv or --json, not both")
+	case cmd.Bool("csv"):
+		return printOrderSheet(cmd, walk)
+	case cmd.Bool("json"):
+		list := jsonList[api.Order]{cmd: cmd, name: "orders"}
+		next, err := walk(func(o *reconcile.Order) error { return list.add(api.Describe(o, api.Include{})) })
+		if err != nil {
+			return err
+		}
+		return list.end(next)
+	default:
+		return printOrderTable(ctx, cmd, walk)
+	}
+}
+
+func walkOrders(ctx context.Context, cmd *cli.Command, p *program, f reconcile.Filter, visit func(*reconcile.Order) error) (reconcile.Cursor, error) {
+	left := int(min(cmd.Uint("limit"), math.MaxInt32))
+	if left == 0 || cmd.Bool("csv") && !cmd.IsSet("limit") {
+		left = math.MaxInt
+	}
+	for after := reconcile.Cursor(cmd.String("after")); ; {
+		var page reconcile.Page[*reconcile.Order]
+		var err error
+		if cmd.IsSet("search") {
+			page.Rows, err = p.store.Search(ctx, cmd.String("search"))
+		} else {
+			page, err = p.store.Orders(ctx, f, after, min(left, reconcile.MaxPage))
+		}
+		if err != nil {
+			return "", err
+		}
+		for _, order := range page.Rows[:min(len(page.Rows), left)] {
+			if err := visit(order); err != nil {
+				return "", err
+			}
+		}
+		if left, after = left-len(page.Rows), page.Next; left <= 0 || after == "" {
+			return after, nil
+		}
+	}
+}
+
+func printOrderTable(ctx context.Context, cmd *cli.Command, walk orderWalk) error {
+	rows, listed := newTable(cmd, "ID", "STATUS", "AMOUNT", "USER", "CREATED", "NOTE"), 0
+	next, err := walk(func(o *reconcile.Order) error {
+		note := i18n.Word(ctx, o.Reason)
+		if o.Stuck.Cause != "" {
+			note = i18n.Word(ctx, attention(o.Stuck.NeedsPerson)) + ": " + i18n.Word(ctx, o.Stuck.Cause)
+		}
+		rows.row(o.ID, string(o.Status), o.Money.String(), o.UserID, moment(ctx, o.CreatedAt), note)
+		if listed++; listed%reconcile.MaxPage == 0 {
+			return rows.flush()
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := rows.flush(); err != nil {
+		return err
+	}
+	if listed == 0 {
+		remark(cmd, "No order matches.")
+	}
+	remarkOnRest(cmd, next)
+	return nil
+}
+
+func remarkOnRest(cmd *cli.Command, next reconcile.Cursor) {
+	if next != "" {
+		remark(cmd, "There are more: add --after %s, or --limit 0 for all.", next)
+	}
+}
+
+func printOrderSheet(cmd *cli.Command, walk orderWalk) error {
+	sheet, err := spreadsheet.New(cmd.Root().Writer, "id", "reference", "user_id", "status", "reason", "amount", "currency",
+		"payment_provider", "stock_provider", "payment_transaction_id", "created_at", "cause", "needs_person", "stuck_since")
+	if err != nil {
+		return err
+	}
+	next, err := walk(func(order *reconcile.Order) error {
+		o := api.Describe(order, api.Include{})
+		return sheet.Row(o.ID, o.Reference, o.UserID, string(o.Status), string(o.Reason), order.Money.Decimal(), string(o.Currency),
+			o.PaymentProvider, o.StockProvider, printable(o.TransactionID), spreadsheet.Time(o.CreatedAt),
+			string(o.Cause), strconv.FormatBool(o.NeedsPerson), spreadsheet.Time(order.Stuck.Since.Time()))
+	})
+	if err != nil {
+		return err
+	}
+	remarkOnRest(cmd, next)
+	return sheet.Flush()
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"unstuck/reconcile"
+	"unstuck/views/i18n"
+	"unstuck/web/api"
+)
+
+func orderShowCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "show",
+		Usage:     "show an order with its requests and history",
+		ArgsUsage: "ID",
+		Flags:     []cli.Flag{jsonFlag()},
+		Action:    withProgram(showOrder),
+	}
+}
+
+func showOrder(ctx context.Context, cmd *cli.Command, p *program) error {
+	args, err := arguments(cmd, 1)
+	if err != nil {
+		return err
+	}
+	order, err := p.store.Order(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	described := api.Describe(order, api.Include{Requests: true, History: true})
+	if cmd.Bool("json") {
+		return printJSON(cmd, described)
+	}
+	requests := newTable(cmd, "REQUEST", "PROVIDER", "FOR", "POSITION", "TRANSACTION")
+	for _, r := range described.Requests {
+		what := order.Money.String()
+		if r.Line != reconcile.PaymentLine {
+			what = itemName(order.Items[r.Line-1])
+		}
+		requests.row(r.RequestID, r.Provider, what, i18n.Word(ctx, r.Position), r.TransactionID)
+	}
+	history := newTable(cmd, "TIME", "WHAT", "DETAIL")
+	for _, entry := range described.History {
+		what, detail := describeEntry(ctx, entry)
+		history.row(moment(ctx, reconcile.InstantOf(entry.At)), what, detail)
+	}
+	for _, part := range []*table{orderFacts(ctx, cmd, order), requests, history} {
+		if err := part.flush(); err != nil {
+			return err
+		}
+		say(cmd, "")
+	}
+	return nil
+}
+
+func itemName(item reconcile.Item) string { return fmt.Sprintf("%s × %d", item.ProductID, item.Count) }
+
+func orderFacts(ctx context.Context, cmd *cli.Command, o *reconcile.Order) *table {
+	facts := newTable(cmd)
+	add := func(name, value string) {
+		if value != "" {
+			facts.row(name, value)
+		}
+	}
+	items := make([]string, len(o.Items))
+	for i, item := range o.Items {
+		items[i] = itemName(item)
+	}
+	add("Order", o.ID)
+	add("Status", i18n.Join(": ", string(o.Status), i18n.Word(ctx, o.Reason)))
+	add("Amount", o.Money.String())
+	add("Items", strings.Join(items, ", "))
+	add("User", o.UserID)
+	add("Reference", o.Reference)
+	add("Origin", string(o.Origin))
+	add("Created", moment(ctx, o.CreatedAt))
+	if s := o.Stuck; s.Cause != "" {
+		add(i18n.Word(ctx, attention(s.NeedsPerson)), i18n.Join(" · ", i18n.Word(ctx, s.Cause), i18n.Word(ctx, s.Step), s.Provider))
+		add("Since", moment(ctx, s.Since))
+		add("Deadline", moment(ctx, s.Deadline))
+		add("Advice", i18n.T(ctx, "advice."+string(s.Cause)))
+	}
+	return facts
+}
+
+func describeEntry(ctx context.Context, e api.Entry) (what, detail string) {
+	switch {
+	case e.Kind == reconcile.EntryCall:
+		answer := i18n.Join(" · ", i18n.Word(ctx, e.Outcome), i18n.Word(ctx, e.Refusal), i18n.Word(ctx, e.Hold), e.Detail)
+		if e.Outcome == "" {
+			answer = i18n.T(ctx, "timeline.unanswered")
+		}
+		if e.Repeats > 0 {
+			answer += fmt.Sprintf(" (%d times)", e.Repeats+1)
+		}
+		return i18n.Word(ctx, e.Step), i18n.Join(" · ", answer, e.RequestID, e.Endpoint)
+	case e.Kind == reconcile.EntryRaised:
+		return i18n.Word(ctx, reconcile.OnlyPerson), i18n.Word(ctx, e.Cause)
+	case e.Kind == reconcile.EntryReport:
+		return i18n.T(ctx, "timeline.report", i18n.Word(ctx, e.Fact)), e.RequestID
+	case e.Deed != nil:
+		return i18n.Word(ctx, e.Deed.Effect), i18n.Join(": ", e.Deed.Actor.Name, e.Deed.Note)
+	default:
+		return i18n.Word(ctx, e.Status), i18n.Word(ctx, e.Reason)
+	}
+}

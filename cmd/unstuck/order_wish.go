@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/bulk"
+	"unstuck/views/i18n"
+	"unstuck/web/api"
+)
+
+func orderWishCommand(kind reconcile.WishKind, usage string) *cli.Command {
+	return &cli.Command{
+		Name:      string(kind),
+		Usage:     usage,
+		ArgsUsage: "[ID...]",
+		Description: "One id is acted on at once. Several ids, or filters, make a bulk action: it shows a preview and asks first.\n" +
+			"Only the database is needed. Without the providers' settings, the calls are left to the server or the next reconcile.",
+		Flags: append(filterFlags(), jsonFlag(), yesFlag(),
+			&cli.StringFlag{Name: "note", Usage: "the reason, for each order's history and the audit log"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "show the preview, and change no order"},
+			&cli.IntFlag{Name: "rate", Value: bulk.DefaultRate, Usage: "the most orders per second"},
+		),
+		Action: withProgram(func(ctx context.Context, cmd *cli.Command, p *program) error {
+			filter, err := readFilter(ctx, cmd)
+			switch filtered := filter != (reconcile.Filter{}); {
+			case err != nil:
+				return err
+			case filtered == cmd.Args().Present():
+				return wrongUsage(cmd, "give either ids or filters")
+			case filtered:
+				return actOnMany(ctx, cmd, p, kind, bulk.Selection{Filter: &filter})
+			case cmd.NArg() > 1 || cmd.Bool("dry-run"):
+				return actOnMany(ctx, cmd, p, kind, bulk.Selection{IDs: cmd.Args().Slice()})
+			default:
+				return actOnOne(ctx, cmd, p, kind)
+			}
+		}),
+	}
+}
+
+func actOnOne(ctx context.Context, cmd *cli.Command, p *program, kind reconcile.WishKind) error {
+	id := cmd.Args().First()
+	if _, err := p.engine.ActAndWait(ctx, id, reconcile.Wish{Kind: kind, Actor: commandActor(), Note: cmd.String("note")}); err != nil {
+		return err
+	}
+	if err := p.drain(); err != nil {
+		return err
+	}
+	order, err := p.store.Order(context.WithoutCancel(ctx), id)
+	if err != nil {
+		return err
+	}
+	var rest string
+	if order.Stuck.Cause != "" && len(order.Parked) == 0 {
+		rest = "It is still stuck: " + i18n.Word(ctx, order.Stuck.Cause) + "."
+	} else if !order.Status.Final() {
+		rest = "The server or the next reconcile goes on with it."
+	}
+	return report(cmd, api.Describe(order, api.Include{}), "%s",
+		i18n.Sentences(ctx, fmt.Sprintf("Recorded the %s. Order %s is %s.", kind, id, order.Status), rest))
+}
+
+func actOnMany(ctx context.Context, cmd *cli.Command, p *program, kind reconcile.WishKind, selection bulk.Selection) error {
+	actor := commandActor()
+	job, err := p.bulk.Preview(ctx, actor, kind, selection)
+	if err != nil {
+		return err
+	}
+	asks := job.Planned() > 0 && !cmd.Bool("dry-run")
+	if !cmd.Bool("json") || asks && !cmd.Bool("yes") {
+		if err := printPreview(ctx, cmd, job); err != nil {
+			return err
+		}
+	}
+	if !asks {
+		return report(cmd, api.DescribeJob(job), "Nothing was changed.")
+	}
+	if !confirm(ctx, cmd, i18n.T(ctx, "bulk.title."+string(kind), job.Planned())+"?") {
+		return errors.New("nothing was changed; answer y, or give --yes")
+	}
+	if _, err := p.bulk.Apply(ctx, actor, job.ID, bulk.Options{Rate: cmd.Int("rate"), Note: cmd.String("note")}); err != nil {
+		return err
+	}
+	return driveJob(ctx, cmd, p, job)
+}
+
+func printPreview(ctx context.Context, cmd *cli.Command, job bulk.Job) error {
+	rows := newTable(cmd, "EFFECT", "ORDERS", "AMOUNT", "SUCH AS")
+	if cmd.Bool("json") {
+		rows.writer = alignedTo(cmd.Root().ErrWriter)
+	}
+	add := func(what string, group bulk.Group) {
+		sums := make([]string, len(group.Money))
+		for i, sum := range group.Money {
+			sums[i] = sum.String()
+		}
+		rows.row(what, i18n.Number(ctx, group.Orders), strings.Join(sums, ", "), strings.Join(group.Samples, ", "))
+	}
+	for _, group := range job.Effects {
+		add(i18n.Word(ctx, group.Effect), group)
+	}
+	for _, group := range job.Exclusions {
+		add("Left out: "+i18n.Word(ctx, group.Denial), group)
+	}
+	if job.Planned()+job.Excluded() == 0 {
+		remark(cmd, "No order matches.")
+	}
+	return rows.flush()
+}
+
+// driveJob pauses the job on Ctrl-C, which a server would otherwise carry on with.
+func driveJob(ctx context.Context, cmd *cli.Command, p *program, job bulk.Job) error {
+	id, bar := job.ID, newProgress(cmd, "orders", int64(job.Planned()))
+	job, err := p.bulk.Drive(ctx, id, func(job bulk.Job) { bar.set(int64(job.Reached())) })
+	bar.close()
+	if ctx.Err() != nil {
+		job, err = p.bulk.Pause(context.WithoutCancel(ctx), commandActor(), id)
+	}
+	if err != nil {
+		return err
+	}
+	if err := report(cmd, api.DescribeJob(job), "%d done, %d skipped, %d failed.", job.Done, job.Skipped, job.Failed); err != nil {
+		return err
+	}
+	if job.State != bulk.Finished || job.Failed > 0 {
+		return fmt.Errorf("the bulk action is %s, with %d failed and %d not reached; see /bulk/%s in the console", job.State, job.Failed, job.Waiting(), id)
+	}
+	return nil
+}

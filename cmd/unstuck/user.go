@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+	"golang.org/x/term"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/access"
+)
+
+func userCommand() *cli.Command {
+	passwordStdin := func() cli.Flag {
+		return &cli.BoolFlag{Name: "password-stdin", Usage: "read the password from the first line of standard input"}
+	}
+	return &cli.Command{
+		Name:  "user",
+		Usage: "manage the people who sign in to the console",
+		Commands: []*cli.Command{
+			{
+				Name: "add", Usage: "add a user", ArgsUsage: "NAME", Action: withNewProgram(changeUser(1, "Added", addUser)),
+				Flags: []cli.Flag{roleFlag("viewer, operator, manager or admin"), passwordStdin(), jsonFlag()},
+			},
+			{Name: "list", Usage: "list the users", Flags: []cli.Flag{jsonFlag()}, Action: withProgram(listUsers)},
+			userChangeCommand("disable", "end a user's sign-ins, and refuse new ones", "NAME", "Disabled", setDisabled(true)),
+			userChangeCommand("enable", "let a disabled user sign in again", "NAME", "Enabled", setDisabled(false)),
+			userChangeCommand("role", "change a user's role, at once", "NAME ROLE", "Changed the role of", setRole),
+			userChangeCommand("password", "set a user's password, and end every sign-in", "NAME", "Set the password of", setPassword, passwordStdin()),
+			userChangeCommand("remove", "remove a user", "NAME", "Removed", removeUser),
+		},
+	}
+}
+
+func roleFlag(roles string) cli.Flag {
+	return &cli.StringFlag{Name: "role", Usage: roles, Required: true}
+}
+
+func roleOf(text string) reconcile.Role { return reconcile.Role(strings.ToLower(text)) }
+
+// A userChange does something to the user that the first argument names.
+type userChange func(ctx context.Context, cmd *cli.Command, users *access.Service, args []string) error
+
+func userChangeCommand(name, usage, args, done string, change userChange, flags ...cli.Flag) *cli.Command {
+	return &cli.Command{
+		Name: name, Usage: usage, ArgsUsage: args, Flags: append(flags, jsonFlag()),
+		Action: withProgram(changeUser(len(strings.Fields(args)), done, change)),
+	}
+}
+
+// A change is the JSON result of a command that has no other.
+type change struct {
+	Name   string `json:"name"`
+	Action string `json:"action"`
+}
+
+func changeUser(argCount int, done string, do userChange) programAction {
+	return func(ctx context.Context, cmd *cli.Command, p *program) error {
+		args, err := arguments(cmd, argCount)
+		if err != nil {
+			return err
+		}
+		if err := do(ctx, cmd, p.access, args); err != nil {
+			return err
+		}
+		return report(cmd, change{args[0], cmd.Name}, "%s %s.", done, args[0])
+	}
+}
+
+func addUser(ctx context.Context, cmd *cli.Command, users *access.Service, args []string) error {
+	role := roleOf(cmd.String("role"))
+	if !role.AtLeast(reconcile.Viewer) {
+		return access.ErrUserRole // before anyone has typed a password twice
+	}
+	password, err := readPassword(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	return users.AddUser(ctx, commandActor(), args[0], role, password)
+}
+
+func setDisabled(disabled bool) userChange {
+	return func(ctx context.Context, _ *cli.Command, users *access.Service, args []string) error {
+		return users.SetDisabled(ctx, commandActor(), args[0], disabled)
+	}
+}
+
+func setRole(ctx context.Context, _ *cli.Command, users *access.Service, args []string) error {
+	return users.SetRole(ctx, commandActor(), args[0], roleOf(args[1]))
+}
+
+func setPassword(ctx context.Context, cmd *cli.Command, users *access.Service, args []string) error {
+	password, err := readPassword(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	return users.SetPassword(ctx, commandActor(), args[0], password)
+}
+
+func removeUser(ctx context.Context, _ *cli.Command, users *access.Service, args []string) error {
+	return users.RemoveUser(ctx, commandActor(), args[0])
+}
+
+func readPassword(ctx context.Context, cmd *cli.Command) (string, error) {
+	stdin := cmd.Root().Reader
+	switch {
+	case isTerminal(stdin):
+		return askPassword(ctx, cmd, int(stdin.(*os.File).Fd()))
+	case cmd.Bool("password-stdin"):
+		return await(ctx, func() (string, error) { return readLine(stdin) })
+	default:
+		return "", wrongUsage(cmd, "there is no terminal to ask for the password; pipe it in, with --password-stdin")
+	}
+}
+
+func askPassword(ctx context.Context, cmd *cli.Command, terminal int) (string, error) {
+	before, err := term.GetState(terminal)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = term.Restore(terminal, before) }() // Ctrl-C would leave the echo off
+	var answers [2]string
+	for i, prompt := range []string{"Password: ", "Again: "} {
+		fmt.Fprint(cmd.Root().ErrWriter, prompt)
+		answers[i], err = await(ctx, func() (string, error) {
+			typed, err := term.ReadPassword(terminal)
+			return string(typed), err
+		})
+		if remark(cmd, ""); err != nil {
+			return "", err
+		}
+	}
+	if answers[0] != answers[1] {
+		return "", errors.New("the two passwords differ")
+	}
+	return answers[0], nil
+}
+
+// A listedUser has times in place of instants.
+type listedUser struct {
+	access.User
+	CreatedAt  time.Time `json:"created_at"`
+	SignedInAt time.Time `json:"signed_in_at,omitzero"`
+}
+
+func listUsers(ctx context.Context, cmd *cli.Command, p *program) error {
+	users, err := p.access.Users(ctx)
+	if err != nil {
+		return err
+	}
+	return printList(cmd, "users", users,
+		func(u access.User) listedUser { return listedUser{u, u.CreatedAt.Time(), u.SignedInAt.Time()} },
+		[]string{"NAME", "ROLE", "STATE", "LAST SIGN-IN", "ISSUER"},
+		func(u access.User) []string {
+			state := "enabled"
+			if u.Disabled {
+				state = "disabled"
+			}
+			return []string{u.Name, string(u.Role), state, moment(ctx, u.SignedInAt), u.Issuer}
+		})
+}

@@ -1,0 +1,138 @@
+package api
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"unstuck/reconcile"
+	"unstuck/reconcile/bulk"
+	"unstuck/web/console"
+	"unstuck/web/guard"
+)
+
+// A Job is a bulk action: its preview, and once it is applied, its progress.
+type Job struct {
+	ID         string             `json:"id"`
+	Action     reconcile.WishKind `json:"action"`
+	State      bulk.State         `json:"state"`
+	Halt       bulk.Halt          `json:"halt,omitzero"`
+	CreatedBy  string             `json:"created_by"`
+	CreatedAt  time.Time          `json:"created_at"`
+	Effects    []bulk.Group       `json:"effects"`
+	Exclusions []bulk.Group       `json:"exclusions"`
+	bulk.Options
+	Planned int `json:"planned"`
+	Done    int `json:"done"`
+	Skipped int `json:"skipped"`
+	Failed  int `json:"failed"`
+}
+
+// DescribeJob writes a job out.
+func DescribeJob(j bulk.Job) Job {
+	return Job{
+		ID: j.ID, Action: j.Kind, State: j.State, Halt: j.Halt, CreatedBy: j.CreatedBy.Name, CreatedAt: j.CreatedAt.Time(),
+		Effects: append([]bulk.Group{}, j.Effects...), Exclusions: append([]bulk.Group{}, j.Exclusions...), Options: j.Options,
+		Planned: j.Planned(), Done: j.Done, Skipped: j.Skipped, Failed: j.Failed,
+	}
+}
+
+type bulkHandlers struct{ jobs *bulk.Service }
+
+// MountBulk adds /v1/bulk.
+func MountBulk(routes *guard.Routes, jobs *bulk.Service) {
+	h, viewers, managers := bulkHandlers{jobs}, routes.API(reconcile.Viewer), routes.API(bulk.LeastRole)
+	viewers.GET("/v1/bulk/:id", jobReply(http.StatusOK, func(c echo.Context) (bulk.Job, error) {
+		return jobs.Job(c.Request().Context(), guard.Param(c, "id"))
+	}))
+	viewers.GET("/v1/bulk/:id/orders", h.items)
+	managers.POST("/v1/bulk", jobReply(http.StatusCreated, h.preview))
+	managers.POST("/v1/bulk/:id/apply", jobReply(http.StatusOK, h.apply))
+	for verb, step := range map[string]bulk.Step{"pause": jobs.Pause, "resume": jobs.Resume, "stop": jobs.Stop} {
+		managers.POST("/v1/bulk/:id/"+verb, jobReply(http.StatusOK, func(c echo.Context) (bulk.Job, error) {
+			return step(c.Request().Context(), guard.Actor(c), guard.Param(c, "id"))
+		}))
+	}
+}
+
+func jobReply(status int, find func(echo.Context) (bulk.Job, error)) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		job, err := find(c)
+		if err != nil {
+			return err
+		}
+		return send(c, status, new(DescribeJob(job)))
+	}
+}
+
+type previewBody struct {
+	Action reconcile.WishKind `json:"action"`
+	// Filter is the query string of GET /v1/orders.
+	Filter string   `json:"filter"`
+	IDs    []string `json:"ids"`
+}
+
+func (h bulkHandlers) preview(c echo.Context) (job bulk.Job, err error) {
+	var body previewBody
+	if err := Decode(c, &body); err != nil {
+		return job, err
+	}
+	filter, err := console.ParseFilter(body.Filter)
+	selection := bulk.Selection{IDs: body.IDs}
+	switch filtered := filter != (reconcile.Filter{}); {
+	case err != nil:
+		return job, err
+	case !slices.Contains(bulk.Kinds, body.Action):
+		return job, invalid("action must be one of %v", bulk.Kinds)
+	case filtered == (len(body.IDs) > 0):
+		return job, invalid(`give either ids, or a filter like "cause=provider_down&provider=payment"`)
+	case filtered:
+		selection.Filter = &filter
+	}
+	return h.jobs.Preview(c.Request().Context(), guard.Actor(c), body.Action, selection)
+}
+
+func (h bulkHandlers) apply(c echo.Context) (bulk.Job, error) {
+	var options bulk.Options
+	if err := Decode(c, &options); err != nil {
+		return bulk.Job{}, err
+	}
+	return h.jobs.Apply(c.Request().Context(), guard.Actor(c), guard.Param(c, "id"), options)
+}
+
+type itemList struct {
+	Orders []bulk.Item      `json:"orders"`
+	Next   reconcile.Cursor `json:"next,omitzero"`
+}
+
+func parseResult(query url.Values) (bulk.Result, error) {
+	result := bulk.Result(query.Get("result"))
+	if result != "" && !slices.Contains(bulk.Results, result) {
+		return "", invalid(`"result" must be one of %v`, bulk.Results)
+	}
+	return result, nil
+}
+
+func (h bulkHandlers) items(c echo.Context) error {
+	ctx, query := c.Request().Context(), c.QueryParams()
+	limit, err := parseLimit(query)
+	if err != nil {
+		return err
+	}
+	result, err := parseResult(query)
+	if err != nil {
+		return err
+	}
+	job, err := h.jobs.Job(ctx, guard.Param(c, "id"))
+	if err != nil {
+		return err
+	}
+	page, err := h.jobs.Items(ctx, job.ID, bulk.ItemFilter{Result: result}, reconcile.Cursor(query.Get("after")), limit)
+	if err != nil {
+		return err
+	}
+	return send(c, http.StatusOK, &itemList{append([]bulk.Item{}, page.Rows...), page.Next})
+}

@@ -5,32 +5,12 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"github.com/jmoiron/sqlx"
 
 	"unstuck/reconcile"
 	matching "unstuck/reconcile/statement"
 )
-
-// Statements returns the part of the store that keeps statements and their matches.
-func (s *Store) Statements() matching.Store { return statementRecords{s} }
-
-type statementRecords struct{ *Store }
-
-// inBackground is transact for one of many writes in a row. On SQLite it then stays away for as
-// long as it took, so that checkouts get their turn, those of other processes too.
-func (s statementRecords) inBackground(ctx context.Context, work func(tx *sqlx.Tx) error) error {
-	var began time.Time
-	err := s.transact(ctx, func(tx *sqlx.Tx) error {
-		began = time.Now()
-		return work(tx)
-	})
-	if err == nil && s.engine == engineSQLite {
-		time.Sleep(time.Since(began))
-	}
-	return err
-}
 
 func (s statementRecords) BeginImport(ctx context.Context, i matching.Import) (id int64, err error) {
 	summary, err := json.Marshal(i)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/jmoiron/sqlx"
 
@@ -155,32 +156,38 @@ func (s statementRecords) SaveNote(ctx context.Context, provider, finding string
 
 // openFinding holds for an item i that the latest match of a provider has, and nobody has explained.
 const openFinding = `EXISTS (SELECT 1 FROM statement_groups g WHERE g.id = i.group_id AND g.shown AND g.provider = ?
-	AND NOT EXISTS (SELECT 1 FROM statement_notes n WHERE n.provider = g.provider AND n.finding = i.finding))`
+	AND NOT EXISTS (SELECT 1 FROM statement_notes n WHERE n.provider = g.provider AND n.finding = i.finding) LIMIT 1 OFFSET 0)`
 
-func (s statementRecords) FlagsDue(ctx context.Context, provider, afterOrder string, limit int) (flags []matching.Flag, err error) {
-	err = s.list(ctx, &flags, `
-		SELECT * FROM (
-			SELECT DISTINCT i.order_id AS orderid, true AS raised FROM statement_items i WHERE i.order_id > ? AND `+openFinding+`
-			AND NOT EXISTS (SELECT 1 FROM statement_flags f WHERE f.provider = ? AND f.order_id = i.order_id AND f.certain)
-			ORDER BY 1 LIMIT ?) raising
-		UNION ALL SELECT * FROM (
-			SELECT f.order_id, false FROM statement_flags f WHERE f.provider = ? AND f.order_id > ?
-			AND NOT EXISTS (SELECT 1 FROM statement_items i WHERE i.order_id = f.order_id AND `+openFinding+`)
-			ORDER BY 1 LIMIT ?) clearing
-		ORDER BY 1 LIMIT ?`, afterOrder, provider, provider, limit, provider, afterOrder, provider, limit, limit)
-	return flags, err
+func (s statementRecords) FlagsDue(ctx context.Context, provider string, raised bool, after string, limit int) (orderIDs []string, err error) {
+	// OFFSET keeps PostgreSQL from turning a subquery into a join over whole tables for each page.
+	query := `SELECT f.order_id FROM statement_flags f WHERE f.order_id > ? AND f.provider = ?
+		AND NOT EXISTS (SELECT 1 FROM statement_items i WHERE i.order_id = f.order_id AND ` + openFinding + ` LIMIT 1 OFFSET 0) ORDER BY 1 LIMIT ?`
+	if raised {
+		query = `SELECT DISTINCT i.order_id FROM statement_items i WHERE i.order_id > ? AND ` + openFinding + `
+			AND NOT EXISTS (SELECT 1 FROM statement_flags f WHERE f.provider = ? AND f.order_id = i.order_id AND f.certain LIMIT 1 OFFSET 0) ORDER BY 1 LIMIT ?`
+	}
+	err = s.list(ctx, &orderIDs, query, after, provider, provider, limit)
+	return orderIDs, err
 }
 
-func (s statementRecords) RecordFlags(ctx context.Context, provider string, flags []matching.Flag, done bool) error {
-	return s.inBackground(ctx, func(tx *sqlx.Tx) (err error) {
-		for i := 0; i < len(flags) && err == nil; i++ {
-			if flag := flags[i]; done && !flag.Raised {
-				_, err = execOn(ctx, tx, `DELETE FROM statement_flags WHERE provider = ? AND order_id = ?`, provider, flag.OrderID)
-			} else {
-				_, err = execOn(ctx, tx, `INSERT INTO statement_flags (provider, order_id, certain) VALUES (?, ?, ?)
-					ON CONFLICT (provider, order_id) DO UPDATE SET certain = excluded.certain`, provider, flag.OrderID, done)
-			}
+func (s statementRecords) RecordFlags(ctx context.Context, provider string, orderIDs []string, state matching.FlagState) error {
+	if len(orderIDs) == 0 {
+		return nil
+	}
+	query := `INSERT INTO statement_flags (provider, order_id, certain) VALUES (?, ?, ?)` + strings.Repeat(`, (?, ?, ?)`, len(orderIDs)-1) +
+		` ON CONFLICT (provider, order_id) DO UPDATE SET certain = excluded.certain`
+	var args []any
+	for _, id := range orderIDs {
+		args = append(args, provider, id, state == matching.FlagRaised)
+	}
+	if state == matching.FlagCleared {
+		var err error
+		if query, args, err = sqlx.In(`DELETE FROM statement_flags WHERE provider = ? AND order_id IN (?)`, provider, orderIDs); err != nil {
+			return err
 		}
+	}
+	return s.inBackground(ctx, func(tx *sqlx.Tx) error {
+		_, err := execOn(ctx, tx, query, args...)
 		return err
 	})
 }

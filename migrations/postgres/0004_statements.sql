@@ -18,6 +18,8 @@ CREATE TABLE statement_rows (
     data      bytea NOT NULL,
     PRIMARY KEY (import_id, position)
 );
+-- Blocks are mostly random ids, which are not worth the time that compressing them takes.
+ALTER TABLE statement_rows ALTER data SET STORAGE EXTERNAL;
 
 -- One row for each provider, whose version fences its matches.
 CREATE TABLE statement_standings (
@@ -56,6 +58,7 @@ CREATE TABLE statement_items (
     data     bytea NOT NULL,
     PRIMARY KEY (group_id, position)
 );
+ALTER TABLE statement_items ALTER data SET STORAGE EXTERNAL;
 CREATE INDEX statement_items_by_finding ON statement_items (finding) WHERE finding IS NOT NULL;
 CREATE INDEX statement_items_by_order ON statement_items (order_id) WHERE order_id IS NOT NULL;
 

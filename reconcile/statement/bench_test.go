@@ -25,7 +25,10 @@ import (
 	"unstuck/reconcile/statement"
 )
 
-var benchRows = flag.Int("rows", 100_000, "rows in the statement of BenchmarkImport")
+var (
+	benchRows   = flag.Int("rows", 100_000, "rows in the statement of BenchmarkImport")
+	benchDiffer = flag.Int("differ", 1000, "one in this many of those rows is a finding")
+)
 
 // BenchmarkImport imports and matches a balance report that has a row for each of as many orders,
 // of which one in a thousand differs. Meanwhile a second connection pool, as the server's would,
@@ -67,7 +70,7 @@ func benchmarkImport(b *testing.B, database string) {
 		}})
 		require.NoError(b, err)
 	})
-	require.Len(b, s.raised, (*benchRows+999)/1000)
+	require.Len(b, s.raised, (*benchRows-1) / *benchDiffer + 1)
 	b.ReportMetric(float64(peak)/1e6, "peak-MB")
 	b.ReportMetric(usual.Seconds()*1000, "usual-p99-ms")
 	b.ReportMetric(during.Seconds()*1000, "during-p99-ms")
@@ -87,7 +90,7 @@ func seed(b *testing.B, db *store.Store, rows int) string {
 		at := may(1, 0) + (may(15, 0)-may(1, 0))*reconcile.Instant(i)/reconcile.Instant(rows)
 		save := newOrder("stripe", id, reconcile.Completed, at, money, reconcile.MovedCapture)
 		saves.Go(func() error { return db.Save(b.Context(), save) })
-		if i%1000 == 0 {
+		if i%*benchDiffer == 0 {
 			money.Amount++
 		}
 		fmt.Fprintln(out, charge(id, at.Add(time.Minute), money))

@@ -1,9 +1,11 @@
 package statement
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,7 +17,7 @@ import (
 const (
 	// MaxNoteRunes is the longest note on a finding.
 	MaxNoteRunes = 2000
-	flagsPerPage = 200
+	flagsPerPage = 100
 	// flagsAtOnce lets the orders' saves share commits.
 	flagsAtOnce = 16
 )
@@ -41,50 +43,48 @@ func (s *Service) Explain(ctx context.Context, provider, finding, note string, a
 	return s.syncFlags(ctx, provider, nil)
 }
 
-// syncFlags raises the orders with an unexplained finding, and clears the rest. The intent is
-// recorded first, so that a crash cannot leave an order raised that nobody would clear. One order
-// that fails stops no other, and is tried again by the next call.
+// syncFlags raises the orders with an unexplained finding, and clears the rest.
 func (s *Service) syncFlags(ctx context.Context, provider string, progress Progress) error {
 	count := progress.counter(Raising)
+	return errors.Join(s.changeFlags(ctx, provider, FlagCleared, count), s.changeFlags(ctx, provider, FlagRaised, count))
+}
+
+// changeFlags records its intent first, so that a crash cannot leave an order raised that nobody
+// would clear. One order that fails stops no other, and is tried again by the next call.
+func (s *Service) changeFlags(ctx context.Context, provider string, to FlagState, count func(int)) error {
 	var firstFailure error
 	for after := ""; ; {
-		flags, err := s.store.FlagsDue(ctx, provider, after, flagsPerPage)
-		if err != nil || len(flags) == 0 {
+		due, err := s.store.FlagsDue(ctx, provider, to == FlagRaised, after, flagsPerPage)
+		if err != nil || len(due) == 0 {
 			return errors.Join(err, firstFailure)
 		}
-		if err := s.store.RecordFlags(ctx, provider, flags, false); err != nil {
+		if err := s.store.RecordFlags(ctx, provider, due, FlagChanging); err != nil {
 			return err
 		}
-		done, err := s.setFlags(ctx, flags)
-		if firstFailure == nil {
-			firstFailure = err
-		}
-		if err := s.store.RecordFlags(ctx, provider, done, true); err != nil {
+		done, err := s.flag(ctx, due, to == FlagRaised)
+		firstFailure = cmp.Or(firstFailure, err)
+		if err := s.store.RecordFlags(ctx, provider, done, to); err != nil {
 			return err
 		}
-		count(len(flags))
-		after = flags[len(flags)-1].OrderID
+		count(len(due))
+		after = due[len(due)-1]
 	}
 }
 
-func (s *Service) setFlags(ctx context.Context, flags []Flag) (done []Flag, err error) {
+func (s *Service) flag(ctx context.Context, orderIDs []string, raised bool) (done []string, err error) {
 	var group errgroup.Group
 	group.SetLimit(flagsAtOnce)
-	set := make([]bool, len(flags))
-	for i, flag := range flags {
+	done = make([]string, len(orderIDs))
+	for i, id := range orderIDs {
 		group.Go(func() error {
-			err := s.flagger.Flag(ctx, flag.OrderID, reconcile.CauseStatementMismatch, flag.Raised)
-			if set[i] = err == nil || reconcile.DenialOf(err) == reconcile.DeniedNotFound; set[i] { // pruned
-				return nil
+			err := s.flagger.Flag(ctx, id, reconcile.CauseStatementMismatch, raised)
+			if err != nil && reconcile.DenialOf(err) != reconcile.DeniedNotFound { // else it was pruned
+				return fmt.Errorf("flag the order %s: %w", id, err)
 			}
-			return fmt.Errorf("flag the order %s: %w", flag.OrderID, err)
+			done[i] = id
+			return nil
 		})
 	}
 	err = group.Wait()
-	for i, flag := range flags {
-		if set[i] {
-			done = append(done, flag)
-		}
-	}
-	return done, err
+	return slices.DeleteFunc(done, func(id string) bool { return id == "" }), err
 }

@@ -154,8 +154,8 @@ func (d *dyingStore) CommitMatch(ctx context.Context, run statement.Run, staged 
 	return d.write(func() error { return d.Store.CommitMatch(ctx, run, staged, retired, s) })
 }
 
-func (d *dyingStore) RecordFlags(ctx context.Context, provider string, flags []statement.Flag, done bool) error {
-	return d.write(func() error { return d.Store.RecordFlags(ctx, provider, flags, done) })
+func (d *dyingStore) RecordFlags(ctx context.Context, provider string, orderIDs []string, state statement.FlagState) error {
+	return d.write(func() error { return d.Store.RecordFlags(ctx, provider, orderIDs, state) })
 }
 
 func TestACrashAtAnyWriteIsMendedByARerun(t *testing.T) {

@@ -75,10 +75,9 @@ type MatchStore interface {
 	// unless the latest match has the finding.
 	SaveNote(ctx context.Context, provider, finding string, note Note, entry reconcile.AuditEntry) error
 
-	// FlagsDue lists, by rising id, orders whose flag does not yet agree with the findings.
-	FlagsDue(ctx context.Context, provider, afterOrder string, limit int) ([]Flag, error)
-	// RecordFlags notes that flags are about to be set or, if done, that they have been.
-	RecordFlags(ctx context.Context, provider string, flags []Flag, done bool) error
+	// FlagsDue lists, by rising id, the orders that should be raised, or should not, and may be otherwise.
+	FlagsDue(ctx context.Context, provider string, raised bool, after string, limit int) ([]string, error)
+	RecordFlags(ctx context.Context, provider string, orderIDs []string, state FlagState) error
 }
 
 // ErrOvertaken means that an import, a removal or another match came between.
@@ -150,8 +149,12 @@ type Note struct {
 	At   reconcile.Instant
 }
 
-// A Flag says whether an order has a finding that nobody has explained.
-type Flag struct {
-	OrderID string
-	Raised  bool
-}
+// A FlagState is what is known of whether a finding has an order raised.
+type FlagState int
+
+// The states of a flag.
+const (
+	FlagChanging FlagState = iota
+	FlagRaised
+	FlagCleared
+)

@@ -30,6 +30,7 @@ func commands() []*cli.Command {
 		sandboxCommand(),
 		configCommand(),
 		versionCommand(),
+		manCommand(),
 	}
 }
 

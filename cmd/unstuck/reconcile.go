@@ -77,6 +77,10 @@ func reconcileOnce(ctx context.Context, cmd *cli.Command, p *program) (err error
 	if err := errors.Join(err, p.drain()); err != nil {
 		return err
 	}
+	p.beat(ctx)
+	if err := p.alerts().Run(ctx); err != nil {
+		return err
+	}
 	if report.Status, err = api.ReadStatus(ctx, p.store); err != nil {
 		return err
 	}

@@ -60,11 +60,14 @@ func (s *Store) ParkedRoutes(ctx context.Context) ([]reconcile.Route, error) {
 	}
 }
 
+// waitingIDs is no plain UNION, for which SQLite would read every order, to have the ids sorted.
+const waitingIDs = `SELECT DISTINCT id FROM (SELECT id FROM orders WHERE due_at <= ? UNION ALL SELECT order_id FROM parked_orders) twice`
+
 // EachWaiting visits the orders that are parked or due by then, and claims none. It reads their
 // ids first, so that visit may change them.
 func (s *Store) EachWaiting(ctx context.Context, dueBy reconcile.Instant, visit func(*reconcile.Order) error) error {
 	var ids []string
-	if err := s.list(ctx, &ids, `SELECT id FROM orders WHERE due_at <= ? UNION SELECT order_id FROM parked_orders`, dueBy); err != nil {
+	if err := s.list(ctx, &ids, waitingIDs, dueBy); err != nil {
 		return err
 	}
 	var unreadable []error
@@ -87,6 +90,6 @@ func (s *Store) EachWaiting(ctx context.Context, dueBy reconcile.Instant, visit 
 
 // CountWaiting counts the orders that a sweep would take up now.
 func (s *Store) CountWaiting(ctx context.Context, now reconcile.Instant) (count int64, err error) {
-	err = s.get(ctx, &count, `SELECT count(*) FROM (SELECT id FROM orders WHERE due_at <= ? UNION SELECT order_id FROM parked_orders) waiting`, now)
+	err = s.get(ctx, &count, `SELECT count(*) FROM (`+waitingIDs+`) waiting`, now)
 	return count, err
 }

@@ -13,7 +13,7 @@ func (s *Store) Orders(ctx context.Context, f reconcile.Filter, after reconcile.
 	if !possible {
 		return page, nil
 	}
-	from, key, beyond, sorted := `orders o`, `o.created_at`, `(o.created_at, o.id) < (?, ?)`, `o.created_at DESC, o.id DESC`
+	from, key, beyond, sorted := s.ordersFor(f), `o.created_at`, `(o.created_at, o.id) < (?, ?)`, `o.created_at DESC, o.id DESC`
 	if f.Stuck() {
 		from, key, beyond, sorted = s.stuckJoin(), `s.deadline`, `(s.deadline, s.order_id) > (?, ?)`, `s.deadline, s.order_id`
 	}
@@ -40,6 +40,14 @@ func (s *Store) Orders(ctx context.Context, f reconcile.Filter, after reconcile.
 	return reconcile.Page[*reconcile.Order]{Rows: readable(rows), Next: paged.Next}, err
 }
 
+// ordersFor keeps SQLite from walking all of history by date in search of a few open orders.
+func (s *Store) ordersFor(f reconcile.Filter) string {
+	if f.Status != "" && !f.Status.Final() && f.UserID == "" {
+		return `orders o` + s.pick(` INDEXED BY orders_due`, ``)
+	}
+	return `orders o`
+}
+
 // stuckJoin reads the few stuck orders first. CROSS JOIN is how SQLite is told so.
 func (s *Store) stuckJoin() string {
 	return `stuck_orders s ` + s.pick(`CROSS JOIN`, `JOIN`) + ` orders o ON o.id = s.order_id`
@@ -57,7 +65,7 @@ func (s *Store) CountOrders(ctx context.Context, f reconcile.Filter, most int64)
 		err = s.get(ctx, &count, `SELECT CAST(coalesce(sum(orders), 0) AS bigint) FROM stuck_counts s WHERE `+where.sql(), where.args...)
 		return count, err
 	}
-	from := `orders o`
+	from := s.ordersFor(f)
 	if bucket.Status, bucket.OlderThan = f.Status, f.OlderThan; f.Stuck() && f == bucket {
 		from = `stuck_orders s`
 	} else if f.Stuck() {

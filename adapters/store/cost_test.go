@@ -1,0 +1,83 @@
+package store_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/store"
+	"unstuck/adapters/store/storetest"
+	"unstuck/reconcile"
+)
+
+func failureOf[Result any](_ Result, err error) error { return err }
+
+// everydayWork is what a sweep, the console and the hourly jobs ask of the store.
+func everydayWork(ctx context.Context, s *store.Store) map[string]func() error {
+	work := map[string]func() error{
+		"claim due":     func() error { return failureOf(s.ClaimDue(ctx, 5000, 5000, 256)) },
+		"claim parked":  func() error { return failureOf(s.ClaimParked(ctx, captureRoute, 5000, 5000, 256)) },
+		"parked routes": func() error { return failureOf(s.ParkedRoutes(ctx)) },
+		"count waiting": func() error { return failureOf(s.CountWaiting(ctx, 5000)) },
+		"each waiting":  func() error { return s.EachWaiting(ctx, reconcile.Never, func(*reconcile.Order) error { return nil }) },
+		"backlog":       func() error { return failureOf(s.Backlog(ctx)) },
+		"search":        func() error { return failureOf(s.Search(ctx, "tx-stale-7")) },
+		"first page":    func() error { return failureOf(s.Orders(ctx, reconcile.Filter{}, "", 50)) },
+		"first order":   func() error { return failureOf(s.DailyTotals().FirstOrderAt(ctx)) },
+		"a day's total": func() error { return failureOf(s.DailyTotals().CountBetween(ctx, 1000, 2000)) },
+		"prune": func() error {
+			return failureOf(s.Prune(ctx, reconcile.Retention{EraseAfter: time.Hour, KeepFor: day}, reconcile.Instant(0).Add(day/2)))
+		},
+	}
+	for name, filter := range map[string]reconcile.Filter{
+		"stuck": {Attention: reconcile.AnyStuck}, "by cause": {Cause: reconcile.CauseProviderDown}, "by buyer": {UserID: "buyer"},
+		"accepted": {Status: reconcile.Accepted}, "canceled": {Status: reconcile.Canceled},
+		"undelivered": {Undelivered: true}, "repaired": {Repaired: true},
+	} {
+		work["list "+name] = func() error { return failureOf(s.Orders(ctx, filter, "", 50)) }
+		work["count "+name] = func() error { return failureOf(s.CountOrders(ctx, filter, 10_000)) }
+	}
+	return work
+}
+
+func TestCostFollowsOpenWorkAndNotHistory(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		s, db, ctx := storetest.Open(t, database), storetest.Connect(t, database), t.Context()
+		reads := func() int {
+			count, err := s.Reads(ctx)
+			require.NoError(t, err)
+			return count
+		}
+		reads()
+		for i := range 100 {
+			create(t, s, fmt.Sprint("stale-", i), stick)
+		}
+		costs := func(from, to int) map[string]int {
+			numbers := fmt.Sprintf(`WITH RECURSIVE numbers (n) AS (SELECT %d UNION ALL SELECT n + 1 FROM numbers WHERE n < %d) `, from, to)
+			db.MustExec(numbers + `INSERT INTO orders (id, version, user_id, currency, amount, payment_provider, stock_provider, status,
+				created_at, updated_at, spec, progress, history)
+				SELECT 'done-' || n, 4, 'u' || n, 'JPY', 100, 'pay', 'stock', 'completed', 2000 + n, 2000 + n, '{}', '{}', '[]' FROM numbers`)
+			db.MustExec(numbers + `INSERT INTO order_keys (hash, order_id) SELECT n, 'done-' || n FROM numbers`)
+			if store.IsPostgres(database) {
+				db.MustExec(`ANALYZE`) // as autovacuum would
+			}
+			costs := map[string]int{}
+			for name, do := range everydayWork(ctx, s) {
+				before := reads()
+				require.NoError(t, do(), name)
+				costs[name] = reads() - before
+			}
+			return costs
+		}
+		young, old := costs(1, 500), costs(501, 100_000)
+		require.Positive(t, old["claim due"])
+		for name := range old {
+			// An index gets a level deeper. A scan of the smallest one would add hundreds of pages.
+			assert.LessOrEqual(t, old[name], 2*young[name]+50, name)
+		}
+	})
+}

@@ -1,0 +1,40 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/jmoiron/sqlx"
+	"modernc.org/sqlite"
+)
+
+// Reads counts what the store has read so far: pages on SQLite, rows and index entries on
+// PostgreSQL. Those are counted by connection, so from its first call a pool has only one.
+func (s *Store) Reads(ctx context.Context) (reads int, err error) {
+	pools := slices.Compact([]*sqlx.DB{s.reader, s.writer})
+	for _, pool := range pools {
+		pool.SetMaxOpenConns(1)
+	}
+	if s.engine == enginePostgres {
+		_, err = s.exec(ctx, `SELECT pg_stat_force_next_flush()`)
+		return reads, errors.Join(err, s.get(ctx, &reads, `SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables)::bigint
+			+ (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)::bigint`))
+	}
+	for _, pool := range pools {
+		conn, err := pool.Conn(ctx)
+		if err != nil {
+			return 0, err
+		}
+		err = conn.Raw(func(driverConn any) error {
+			hits, _, noHits := driverConn.(sqlite.DBStatus).Status(sqlite.DBStatusCacheHit, false)
+			misses, _, noMisses := driverConn.(sqlite.DBStatus).Status(sqlite.DBStatusCacheMiss, false)
+			reads += hits + misses
+			return errors.Join(noHits, noMisses)
+		})
+		if err := errors.Join(err, conn.Close()); err != nil {
+			return 0, err
+		}
+	}
+	return reads, nil
+}

@@ -1,0 +1,20 @@
+package providertest
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"unstuck/reconcile"
+)
+
+// RequireSound fails for a report, read from any message at all, that would mislead the decision.
+func RequireSound(t testing.TB, report reconcile.Report) {
+	t.Helper()
+	require.NotEmpty(t, report.EventID)
+	if report.Fact == "" {
+		return
+	}
+	_, knownCurrency := report.Money.Currency.Digits()
+	require.True(t, report.Money.Amount == 0 || report.Money.Amount > 0 && knownCurrency, "%+v", report)
+}

@@ -90,8 +90,6 @@ var (
 
 // holds gives a word a meaning only if no shop could mean another by it. "Failed" is often a
 // timeout, and "done" may be an authorization or a capture, so both are for a lookup to settle.
-//
-//nolint:misspell // shops spell both ways
 var holds = vocabulary(map[reconcile.Hold][]string{
 	"": {
 		"", "unknown", "pending", "sent", "new", "created", "open", "processing", "in_progress", "timeout", "timed_out",

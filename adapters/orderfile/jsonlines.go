@@ -65,8 +65,14 @@ func (j *jsonRows) Read(p []byte) (int, error) {
 	return j.pending.Read(p)
 }
 
+// isFiller reports whether a line is empty, a comment, or a fence that came with a paste.
+func isFiller(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	return len(line) == 0 || line[0] == '#' || bytes.HasPrefix(line, []byte("//")) || bytes.HasPrefix(line, []byte("```"))
+}
+
 func (j *jsonRows) cellsOf(line []byte) (cells [fields]string) {
-	if len(bytes.TrimSpace(line)) == 0 {
+	if isFiller(line) {
 		return cells
 	}
 	var object map[string]json.RawMessage

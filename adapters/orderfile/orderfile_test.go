@@ -70,6 +70,7 @@ func TestTheSameOrdersHoweverTheyAreWritten(t *testing.T) {
 	excel := strings.NewReplacer(",", ";", "1234.50", "1.234,50", "20.00", "20", "19.99", "19,99", "\n", "\r\n", "2026-03-14", "14.03.2026")
 	for name, text := range map[string]string{
 		"JSON Lines":    sample(t, "requests.jsonl"),
+		"pasted JSON":   "```json\n// open requests\n" + strings.ReplaceAll(sample(t, "requests.jsonl"), "1002,", "1002.0,") + "```",
 		"shuffled":      header + "\n" + strings.Join(rows, ""),
 		"joined twice":  clean + clean,
 		"German Excel":  "\uFEFFOffene Anfragen\r\n\r\n" + excel.Replace(clean) + "Total;;;;;;;;;;\r\n",

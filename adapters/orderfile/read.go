@@ -126,6 +126,12 @@ func (r *reader) open(file io.Reader) error {
 	}
 	var text io.Reader = buffered
 	options := tabular.Options{Decimal: r.options.Decimal, Dates: r.options.Dates}
+	for line := range bytes.Lines(head) {
+		if !isFiller(line) {
+			break
+		}
+		head = head[len(line):]
+	}
 	head = bytes.TrimSpace(head)
 	if inner, listed := bytes.CutPrefix(head, []byte("[")); listed && bytes.HasPrefix(bytes.TrimSpace(inner), []byte("{")) {
 		return &tabular.Error{Problem: `the file is one JSON array; write an object on each line, as jq -c '.[]' does`}

@@ -80,6 +80,10 @@ func (r *reader) id(f field) string {
 	}
 	id, err := r.ID(r.columns[f])
 	r.failure = cmp.Or(r.failure, err)
+	// A data frame writes the number 1001 as 1001.0. Of a product, that may be the version.
+	if whole, found := strings.CutSuffix(id, ".0"); found && f != productID && whole != "" && strings.Trim(whole, "0123456789") == "" {
+		id = whole
+	}
 	return strings.Clone(id)
 }
 

@@ -63,10 +63,16 @@ func onFreePorts(t *testing.T, page string) string {
 	return strings.NewReplacer(pairs...).Replace(page)
 }
 
+func buildInto(t testing.TB, folder string) (program string) {
+	program = filepath.Join(folder, "unstuck")
+	printed, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, ".").CombinedOutput()
+	require.NoError(t, err, "%s", printed)
+	return program
+}
+
 func runWalkthrough(t *testing.T, script string) string {
 	folder := t.TempDir()
-	built, err := exec.CommandContext(t.Context(), "go", "build", "-o", filepath.Join(folder, "unstuck"), ".").CombinedOutput()
-	require.NoError(t, err, "%s", built)
+	buildInto(t, folder)
 	// A file, since a pipe would be held open by whatever a failed script leaves running.
 	output, err := os.Create(filepath.Join(folder, "output"))
 	require.NoError(t, err)

@@ -17,13 +17,14 @@ import (
 func orderCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "order",
-		Usage: "list, show, retry and cancel orders",
+		Usage: "list, show, retry, cancel, approve and import orders",
 		Commands: []*cli.Command{
 			orderListCommand(),
 			orderShowCommand(),
 			orderWishCommand(reconcile.WishRetry, "send the calls that orders wait for now, past their backoff"),
 			orderWishCommand(reconcile.WishCancel, "cancel orders: release their holds, and refund what was captured"),
 			orderWishCommand(reconcile.WishApprove, "approve the repairs proposed for tracked and imported orders"),
+			orderImportCommand(),
 		},
 	}
 }

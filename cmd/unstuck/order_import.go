@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +42,12 @@ func orderImportCommand() *cli.Command {
 	}
 }
 
+// importGCPercent trades some time for memory: the heap is mostly the file's orders, and by
+// default it would grow to twice their size.
+const importGCPercent = 25
+
 func importOrders(ctx context.Context, cmd *cli.Command) error {
+	defer debug.SetGCPercent(debug.SetGCPercent(importGCPercent))
 	err := readAndImportOrders(ctx, cmd)
 	if problems, ok := errors.AsType[adoption.Problems](err); ok && cmd.Bool("json") {
 		return errors.Join(err, printJSON(cmd, struct {

@@ -67,6 +67,9 @@ func (s *server) runBulk(ctx context.Context) error {
 
 // beforeSweep is what the reconcile command does of a server's other jobs.
 func (p *program) beforeSweep(ctx context.Context) error {
+	if _, err := p.inbox().ApplyDue(ctx); err != nil {
+		return err
+	}
 	for {
 		if turns, err := p.bulk.RunOnce(ctx); turns == 0 || err != nil {
 			return err

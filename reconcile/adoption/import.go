@@ -18,7 +18,7 @@ const ActionImport reconcile.Action = "order.import"
 
 const (
 	// savers is how many orders wait for the disk at once, and so share a commit.
-	savers     = 1024
+	savers     = 256
 	inspectors = 64
 )
 

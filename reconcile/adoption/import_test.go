@@ -29,7 +29,7 @@ var manager = reconcile.Actor{Name: "manager", Role: reconcile.Manager, Via: rec
 
 // A shop has made calls to the sandbox itself, and exports them. Its providers are automatic.
 type shop struct {
-	t        testing.TB
+	t        *testing.T
 	database string
 	store    *store.Store
 	sandbox  *sandbox.Sandbox
@@ -37,7 +37,7 @@ type shop struct {
 	export   string
 }
 
-func newShop(t testing.TB, database string) *shop {
+func newShop(t *testing.T, database string) *shop {
 	s := &shop{t: t, database: database, store: storetest.Open(t, database), sandbox: sandbox.New(sandbox.Options{}), export: header}
 	providers := httptest.NewServer(s.sandbox)
 	t.Cleanup(providers.Close)

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/sandbox"
+	"unstuck/adapters/store/storetest"
+	"unstuck/reconcile"
+	"unstuck/reconcile/bulk"
+	"unstuck/web/api"
+	"unstuck/web/demoswitch"
+	"unstuck/web/guard"
+	"unstuck/web/webtest"
+)
+
+func (s *testShop) awaitOrder(id string, met func(api.Order) bool) (order api.Order) {
+	s.t.Helper()
+	waitUntil(s.t, "order "+id+" moves on", func() bool {
+		reply := s.get("/v1/orders/" + url.PathEscape(id))
+		if reply.status == http.StatusNotFound {
+			return false
+		}
+		order = decoded[api.Order](s.t, http.StatusOK, reply)
+		return met(order)
+	})
+	return order
+}
+
+func isFinal(o api.Order) bool      { return o.Status.Final() }
+func needsAPerson(o api.Order) bool { return o.NeedsPerson }
+
+var chargedAndShipped = sandbox.Account{Captures: 1, Shipments: 1}
+
+func TestAnOrderIsTakenOnceUnderAnyID(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		s := newTestShop(t, database, nil)
+		s.serve()
+		for _, id := range []string{"plain", "2027/01/a", "50%", "a%2Fb", "x/cancel", "注文 #1?+&", `<b>"'`} {
+			placed := decoded[api.Order](t, http.StatusCreated, s.post("/v1/orders", orderJSON(id, "teapot")))
+			assert.Contains(t, []reconcile.Status{reconcile.Accepted, reconcile.Paid, reconcile.Completed}, placed.Status)
+			assert.Equal(t, id, s.awaitOrder(id, isFinal).ID)
+			assert.Equal(t, reconcile.Completed, decoded[api.Order](t, http.StatusOK, s.post("/v1/orders", orderJSON(id, "teapot"))).Status)
+			assert.Equal(t, reconcile.DeniedOtherContent, decoded[guard.Problem](t, http.StatusConflict, s.post("/v1/orders", orderJSON(id, "cup"))).Code)
+			assert.Equal(t, reconcile.DeniedShipped, decoded[guard.Problem](t, http.StatusConflict, s.post("/v1/orders/"+url.PathEscape(id)+"/cancel", "")).Code)
+			assert.Equal(t, chargedAndShipped, s.Providers.Account(id))
+		}
+		declined := strings.Replace(orderJSON("declined", "teapot"), "pm_card", sandbox.MethodDeclined, 1)
+		assert.Equal(t, reconcile.ReasonDeclined, decoded[api.Order](t, http.StatusCreated, s.post("/v1/orders", declined)).Reason)
+
+		full := s.get("/v1/orders/plain?include=requests,history")
+		order := decoded[api.Order](t, http.StatusOK, full)
+		assert.Len(t, order.Requests, 2)
+		assert.Equal(t, reconcile.StepReserve, order.History[0].Step)
+		assert.NotContains(t, full.body, "pm_card")
+
+		first := decoded[api.List](t, http.StatusOK, s.get("/v1/orders?status=completed&limit=4"))
+		rest := decoded[api.List](t, http.StatusOK, s.get("/v1/orders?status=completed&after="+string(first.Next)))
+		assert.Equal(t, []int{4, 3}, []int{len(first.Orders), len(rest.Orders)})
+		assert.Empty(t, rest.Next)
+		assert.Equal(t, "plain", decoded[api.List](t, http.StatusOK, s.get("/v1/orders?q="+order.TransactionID)).Orders[0].ID)
+		waitUntil(t, "a sweep has run", func() bool { return s.get("/healthz/sweep").status == http.StatusOK })
+		assert.NotNil(t, decoded[api.Status](t, http.StatusOK, s.get("/v1/status")).Sweep.AgeSeconds)
+	})
+}
+
+func TestBadRequestsAreExplainedAndLeaveNoTrace(t *testing.T) {
+	s := newTestShop(t, storetest.SQLite(t), nil)
+	s.serve()
+	good := orderJSON("a", "teapot")
+	with := func(old, replacement string) string { return strings.Replace(good, old, replacement, 1) }
+	for _, c := range []struct {
+		body   string
+		status int
+		detail string
+	}{
+		{with("1200", "19.99"), 422, "19.99 USD is 1999"},
+		{with("1200", `"1200"`), 422, "amount must be a whole number"},
+		{with("1200", "99999999999999999999"), 422, "amount must be"},
+		{with(`"count":1`, `"count":1.5`), 422, "items.count must be a whole number"},
+		{with(`"id":"a"`, `"id":7`), 422, "id must be a string"},
+		{with(`"amount"`, `"amout"`), 422, `no field "amout"`},
+		{with(`{`, `{"deadline":"tomorrow",`), 422, "deadline must be"},
+		{with(`{`, `{"metadata":[1],`), 422, "metadata must be a JSON object"},
+		{with("teapot", "\xff"), 400, "UTF-8"},
+		{"", 422, "id is missing"},
+		{"[" + good + "]", 422, "must be a JSON object"},
+		{good[:20], 400, "cut off"},
+		{good + good, 400, "one object"},
+		{"id=a", 400, "not JSON"},
+		{with("teapot", strings.Repeat("x", guard.MaxBody)), 413, "larger than"},
+	} {
+		reply := s.post("/v1/orders", c.body)
+		assert.Contains(t, decoded[guard.Problem](t, c.status, reply).Detail, c.detail)
+		assert.Equal(t, "application/problem+json", reply.header.Get("Content-Type"))
+	}
+	for _, query := range []string{"stauts=paid", "status=lost", "limit=0", "include=all", "q=a&status=paid", "after=nonsense"} {
+		assert.Equal(t, http.StatusUnprocessableEntity, s.get("/v1/orders?"+query).status, query)
+	}
+	assert.Equal(t, http.StatusUnauthorized, s.callAs("", http.MethodPost, "/v1/orders", good).status)
+	assert.Equal(t, http.StatusNotFound, s.post("/v1/orders/a/retry", "").status)
+	assert.JSONEq(t, `{"orders": []}`, s.get("/v1/orders").body)
+	assert.Empty(t, s.Providers.Holds(sandbox.Filter{}))
+}
+
+func TestWithNoTokenTheAPIIsClosed(t *testing.T) {
+	s := newTestShop(t, storetest.SQLite(t), map[string]string{"api-token": ""})
+	s.serve()
+	assert.Equal(t, http.StatusUnauthorized, s.callAs("", http.MethodPost, "/v1/orders", orderJSON("a", "teapot")).status)
+	assert.Equal(t, http.StatusOK, s.get("/readyz").status)
+}
+
+func TestAClientThatHangsUpLosesNothing(t *testing.T) {
+	s := newTestShop(t, storetest.SQLite(t), nil)
+	s.serve()
+	s.Providers.Inject(sandbox.Rule{Fault: sandbox.Slow, Op: reconcile.Place, Delay: 300 * time.Millisecond})
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	go func() { _, _ = s.try(ctx, shopToken, http.MethodPost, "/v1/orders", orderJSON("a", "teapot")) }()
+	waitUntil(t, "stock is asked for", func() bool { return len(s.Providers.Holds(sandbox.Filter{})) > 0 })
+	hangUp()
+	assert.Equal(t, reconcile.Completed, s.awaitOrder("a", isFinal).Status)
+	assert.Equal(t, 1, s.Providers.Payment.Calls()[reconcile.Place])
+}
+
+func TestRetryAndCancelAloneAndInBulk(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		s := newTestShop(t, database, nil)
+		manager, err := s.serve().access.AddToken(t.Context(), commandActor(), "ops", reconcile.Manager)
+		require.NoError(t, err)
+		s.Providers.Inject(sandbox.Rule{Fault: sandbox.Invalid, Provider: reconcile.Stock, Op: reconcile.Confirm})
+		for i := range 5 {
+			s.post("/v1/orders", orderJSON(fmt.Sprint(i), "teapot"))
+			s.awaitOrder(fmt.Sprint(i), needsAPerson)
+		}
+		s.Recover()
+		assert.EqualValues(t, 5, decoded[api.Status](t, http.StatusOK, s.get("/v1/status")).NeedPerson)
+		assert.Equal(t, http.StatusOK, s.post("/v1/orders/0/retry", "").status)
+		assert.Equal(t, http.StatusConflict, s.post("/v1/orders/1/cancel", `{"expect": "release"}`).status)
+		for range 2 {
+			assert.Equal(t, http.StatusOK, s.post("/v1/orders/1/cancel", `{"note": "asked"}`).status)
+		}
+		assert.Equal(t, reconcile.Completed, s.awaitOrder("0", isFinal).Status)
+		assert.Equal(t, reconcile.ReasonRequested, s.awaitOrder("1", isFinal).Reason)
+
+		post := func(path, body string) apiReply { return s.callAs(manager, http.MethodPost, path, body) }
+		assert.Equal(t, http.StatusForbidden, s.post("/v1/bulk", `{"action": "cancel", "ids": ["2"]}`).status)
+		assert.Equal(t, http.StatusUnprocessableEntity, post("/v1/bulk", `{"action": "cancel"}`).status)
+		job := decoded[api.Job](t, http.StatusCreated, post("/v1/bulk", `{"action": "cancel", "filter": "cause=call_refused"}`))
+		assert.Equal(t, []reconcile.Money{{Amount: 3600, Currency: "JPY"}}, job.Effects[0].Money)
+		assert.Equal(t, bulk.Running, decoded[api.Job](t, http.StatusOK, post("/v1/bulk/"+job.ID+"/apply", `{"note": "sold out"}`)).State)
+		waitUntil(t, "the job is done", func() bool {
+			return decoded[api.Job](t, http.StatusOK, s.callAs(manager, http.MethodGet, "/v1/bulk/"+job.ID, "")).Done == 3
+		})
+		assert.Equal(t, 3, strings.Count(s.callAs(manager, http.MethodGet, "/v1/bulk/"+job.ID+"/orders?result=done", "").body, "order_id"))
+		for _, id := range []string{"1", "2", "3", "4"} {
+			s.awaitOrder(id, isFinal)
+			assert.Equal(t, sandbox.Account{Captures: 1, Refunds: 1}, s.Providers.Account(id))
+		}
+	})
+}
+
+func TestEveryRouteIsGuarded(t *testing.T) {
+	database := storetest.SQLite(t)
+	s := newTestShop(t, database, nil)
+	wired := s.wired()
+	demoswitch.Mount(wired.web.Routes, s.World)
+	webtest.Walk{
+		Routes: wired.web.Routes, Access: wired.access, Contents: storetest.Contents(t, database),
+		Public: []string{
+			"GET /healthz", "GET /healthz/sweep", "GET /readyz", "GET /static/*", "POST /preferences",
+			"GET /login", "POST /login", "GET /login/link", "POST /login/link", "POST /webhooks/:name",
+		},
+	}.Run(t)
+}

@@ -15,9 +15,9 @@ import (
 const (
 	// restFactor is how many times as long as it held SQLite's writer a background write then stays
 	// away. A checkout in another process backs off for longer each time that it finds it taken.
-	restFactor = 4
+	restFactor = 10
 	// longestRest matters on a busy machine, where a write takes long for want of a processor.
-	longestRest = 25 * time.Millisecond
+	longestRest = 10 * time.Millisecond
 	// writesPerCheckpoint keeps SQLite's log short, so that no checkout has a long one to copy.
 	writesPerCheckpoint = 16
 )
@@ -35,6 +35,8 @@ type statementRecords struct {
 // as the one that publishes this work, makes it durable too.
 func (s statementRecords) inBackground(ctx context.Context, work func(tx *sqlx.Tx) error) error {
 	if s.engine == enginePostgres {
+		// There is no writer to share, only the processors and the log.
+		defer func(began time.Time) { time.Sleep(min(time.Since(began), longestRest)) }(time.Now())
 		return s.transact(ctx, func(tx *sqlx.Tx) error {
 			if _, err := tx.ExecContext(ctx, `SET LOCAL synchronous_commit = off`); err != nil {
 				return err

@@ -3,6 +3,7 @@ package tabular
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -148,6 +149,8 @@ func splitDecimals(number string, decimals int, marks *markEvidence) (whole, fra
 
 func allDigits(text string) bool { return strings.TrimFunc(text, isDigit) == "" }
 
+var thousandsMarks = []string{".", ",", " ", "'", "’"}
+
 // ungroup takes out the separators of thousands, or of the lakhs in 1,23,456.
 func ungroup(whole string) (digits string, ok bool) {
 	separator := strings.TrimFunc(whole, isDigit)
@@ -158,7 +161,7 @@ func ungroup(whole string) (digits string, ok bool) {
 		separator = separator[:i]
 	}
 	groups := strings.Split(whole, separator)
-	ok = strings.Contains(".,' ’", separator) && len(groups[0]) > 0 && len(groups[0]) <= 3 && whole[0] != '0' && len(groups[len(groups)-1]) == 3
+	ok = slices.Contains(thousandsMarks, separator) && len(groups[0]) > 0 && len(groups[0]) <= 3 && whole[0] != '0' && len(groups[len(groups)-1]) == 3
 	for _, group := range groups[1:] {
 		ok = ok && (len(group) == 3 || len(group) == 2)
 	}

@@ -124,6 +124,9 @@ func serveDemo(ctx context.Context, cmd *cli.Command, p *program, world *demo.Wo
 	if err := world.MakePast(ctx, p.store, p.settings.Engine()); err != nil {
 		return fmt.Errorf("simulate the past week: %w", err)
 	}
+	if err := p.importSampleStatement(ctx); err != nil {
+		return fmt.Errorf("import a sample statement: %w", err)
+	}
 	if err := p.access.AddLinkUser(ctx, commandActor(), demoUser, reconcile.Admin); err != nil {
 		return err
 	}

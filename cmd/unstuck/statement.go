@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"strconv"
 	"time"
 
@@ -71,6 +73,19 @@ func (s *server) wireStatements() {
 	h.Mount(s.web.Routes)
 	s.schedule(job{name: "matching of statements", every: statementsEvery, run: h.Statements.Refresh})
 	s.schedule(job{name: "daily totals", every: totalsEvery, run: h.Totals.CatchUp})
+}
+
+// importSampleStatement gives the demo a statement with a few differences to explore.
+func (p *program) importSampleStatement(ctx context.Context) (err error) {
+	config, quiet := p.settings.Engine(), *p
+	config.Log = slog.New(slog.DiscardHandler) // or the orders that it raises would bury the sign-in link
+	if quiet.engine, err = reconcile.New(ctx, p.store, config); err != nil {
+		return err
+	}
+	service, provider := quiet.statements(), p.settings.PaymentProvider
+	actor := reconcile.Actor{Name: "demo", Role: reconcile.Manager, Via: reconcile.ViaSystem}
+	_, err = service.Import(ctx, statement.Upload{Provider: provider, File: service.Sample(ctx, provider), Actor: actor})
+	return errors.Join(err, quiet.drain())
 }
 
 func listStatements(ctx context.Context, cmd *cli.Command, p *program) error {

@@ -153,6 +153,11 @@ func (s *Service) groups(ctx context.Context, q Query) (Query, Standing, []Group
 	p.To = cmp.Or(p.To, max(p.From, standing.First, standing.Last, calendar.DayOf(s.now(), shopZone)))
 	p.From = cmp.Or(p.From, max(min(cmp.Or(standing.First, p.To-daysWithNoStatement), p.To), p.To-calendar.MaxPeriod+1))
 	groups, err := s.store.Groups(ctx, q.Provider, q.Period)
+	for i, g := range groups {
+		if g.Line == BeforeFirst && g.OurDay != standing.First {
+			groups[i].Line = MissingPeriod
+		}
+	}
 	groups = slices.DeleteFunc(groups, func(g Group) bool { return q.lineOf(g, false) == "" })
 	slices.SortFunc(groups, func(a, b Group) int {
 		return cmp.Or(cmp.Compare(cmp.Or(b.OurDay, b.TheirDay), cmp.Or(a.OurDay, a.TheirDay)),

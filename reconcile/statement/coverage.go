@@ -67,12 +67,15 @@ func (c *coverage) weigh(finding Line, at reconcile.Instant) Line {
 		return Awaiting
 	case gap == 0:
 		return finding
-	case gap < c.span.From && shopDay >= c.firstShopDay():
-		return BeforeFirst
-	default:
-		c.missing[gap] = widen(c.missing[gap], shopDay)
-		return MissingPeriod
 	}
+	beforeFirst := c.span.From == 0 || gap < c.span.From
+	if !beforeFirst || shopDay != c.firstShopDay() {
+		c.missing[gap] = widen(c.missing[gap], shopDay)
+	}
+	if beforeFirst {
+		return BeforeFirst
+	}
+	return MissingPeriod
 }
 
 // firstGap returns the first day from at to due whose statement is missing, or zero. A day amid

@@ -224,20 +224,23 @@ func checkKeys(ctx context.Context, rows *spool) error {
 	var repeat Row
 	var original int64
 	lines := map[string]int64{}
-	err := rows.eachPartition(ctx, func(_ int, items []Item) error {
+	for number := range partitions {
 		clear(lines)
-		for i := range items {
-			row := &items[i].Theirs
+		err := rows.each(number, func(item *Item, _ []byte) error {
+			row := &item.Theirs
 			if line, seen := lines[row.Key]; !seen {
 				lines[row.Key] = row.FileLine
 			} else if repeat.Kind == "" || row.FileLine < repeat.FileLine {
 				repeat, original = *row, line
 			}
+			return nil
+		})
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
 		}
+	}
+	if repeat.Kind == "" {
 		return nil
-	})
-	if err != nil || repeat.Kind == "" {
-		return err
 	}
 	fix := "delete one of the two, or export the file again"
 	if repeat.Layout == Mapped {

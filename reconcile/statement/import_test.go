@@ -56,7 +56,10 @@ func TestAnySplitOverlapAndOrderGivesTheSameFindings(t *testing.T) {
 	want := s.outcome()
 
 	rapid.Check(t, func(t *rapid.T) {
-		s.removeAll()
+		for _, i := range s.imports() {
+			_, err := s.db.Statements().RemoveImport(t.Context(), i.ID, reconcile.AuditEntry{})
+			require.NoError(t, err)
+		}
 		files := make([][]string, rapid.IntRange(1, 3).Draw(t, "files"))
 		for _, row := range rapid.Permutation(lines).Draw(t, "order") {
 			for _, i := range rapid.SliceOfNDistinct(rapid.IntRange(0, len(files)-1), 1, len(files), rapid.ID).Draw(t, "in") {

@@ -13,7 +13,8 @@ const (
 	RecordedOutside Line = "recorded_outside"
 	// Awaiting: the other side may still come within the settlement lag.
 	Awaiting Line = "awaiting"
-	// BeforeFirst: ours, from the hours of the shop's day before the first statement starts.
+	// BeforeFirst: ours, from before the first statement. That alerts nobody, but a report that asks
+	// for whole days of it shows them as [MissingPeriod].
 	BeforeFirst Line = "before_first"
 	// ChargedEarlier: the capture of an imported order, which our ledger has no time for.
 	ChargedEarlier Line = "charged_earlier"

@@ -262,3 +262,27 @@ func TestAProcessWithoutTheSettingsKeepsToTheLastMatch(t *testing.T) {
 	require.NoError(t, bare.Match(t.Context(), s.provider, nil))
 	assert.Equal(t, []string{"only_ours a"}, s.findings(), "the default lag would wait for two more days")
 }
+
+func TestTheTimeBeforeTheFirstStatementIsMissingOnlyWhenAskedFor(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.Store) {
+		s := newShop(t, db)
+		tokyo, err := time.LoadLocation("Asia/Tokyo")
+		require.NoError(t, err)
+		s.Service = s.service(db.Statements(), tokyo)
+		s.sale("long-before", may(1, 9), usd(100))
+		s.sale("that-morning", may(9, 23), usd(200))
+		s.load(balance(fee(10)))
+
+		r := s.report(calendar.Period{})
+		assert.Equal(t, statement.VerdictAgreed, r.Verdict)
+		assert.Empty(t, r.Missing)
+		assert.EqualValues(t, -200, steps(r.Bridges[0])[statement.BeforeFirst])
+		alerts, err := db.StatementDifferences(t.Context())
+		require.NoError(t, err)
+		assert.Empty(t, alerts)
+
+		r = s.report(days(1, 10))
+		assert.Equal(t, statement.VerdictUnexplained, r.Verdict)
+		assert.Equal(t, []calendar.Period{days(1, 1)}, r.Missing)
+	})
+}

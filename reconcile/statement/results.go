@@ -12,7 +12,7 @@ import (
 )
 
 // rowsPerWrite bounds the groups and blocks in one write, as blockBytes bounds its size.
-const rowsPerWrite = 64
+const rowsPerWrite = 32
 
 var allDays = calendar.Period{From: 1, To: math.MaxInt32}
 

@@ -19,6 +19,7 @@ import (
 	"unstuck/adapters/sandbox"
 	"unstuck/adapters/store"
 	"unstuck/adapters/store/storetest"
+	"unstuck/adapters/stripe/stripetest"
 	"unstuck/reconcile"
 	"unstuck/reconcile/adoption"
 )
@@ -33,6 +34,7 @@ type shop struct {
 	database string
 	store    *store.Store
 	sandbox  *sandbox.Sandbox
+	stripe   *stripetest.Fake
 	engine   *reconcile.Engine
 	export   string
 }
@@ -49,6 +51,10 @@ func newShop(t *testing.T, database string) *shop {
 			Name: string(kind), Provider: provider, Limits: reconcile.Limits{Timeout: 20 * time.Second, Concurrency: 4}, Mode: reconcile.Automatic,
 		})
 	}
+	s.stripe = stripetest.New()
+	stripe := httptest.NewServer(s.stripe)
+	t.Cleanup(stripe.Close)
+	config.Providers = append(config.Providers, reconcile.Connection{Name: "stripe", Provider: s.stripe.Connect(t, stripe.URL), Limits: config.Providers[0].Limits})
 	var err error
 	s.engine, err = reconcile.New(t.Context(), s.store, config)
 	require.NoError(t, err)
@@ -255,5 +261,28 @@ func TestImportBesideAServerWaitsForItsLookups(t *testing.T) {
 		summary := s.mustRun(adoption.Importer{})
 		assert.Zero(t, summary.Unverified)
 		assert.Equal(t, 200, summary.AbandonedHolds.Orders)
+	})
+}
+
+func TestStripePaymentsAreFoundByTheirIntentsAlone(t *testing.T) {
+	eachShop(t, func(t *testing.T, s *shop) {
+		abandoned, sent, mistaken := s.stripe.AuthorizeElsewhere(1999, "USD"), s.stripe.AuthorizeElsewhere(500, "USD"), s.stripe.AuthorizeElsewhere(700, "USD")
+		s.export = "order_id,request_id,payment_intent,amount,currency,provider,shipped\n" +
+			"abandoned,," + abandoned + ",19.99,USD,stripe,no\nsent,," + sent + ",5,USD,stripe,yes\n" +
+			"mistaken,," + mistaken + ",70,USD,stripe,yes\nnameless,key-1,,8,USD,stripe,no\n"
+		summary := s.mustRun(adoption.Importer{})
+		assert.Equal(t, []string{"abandoned"}, summary.AbandonedHolds.Examples)
+		assert.Equal(t, []string{"nameless"}, summary.PaymentUnknown.Examples, "not finding it proves nothing")
+
+		for _, id := range []string{"abandoned", "sent"} {
+			_, err := s.wish(id, reconcile.WishApprove)
+			require.NoError(t, err)
+		}
+		_, err := s.wish("mistaken", reconcile.WishApprove)
+		require.Error(t, err)
+		s.sweep()
+		assert.Equal(t, reconcile.HoldCanceled, s.stripe.Book(abandoned).State)
+		assert.Equal(t, reconcile.HoldConfirmed, s.stripe.Book(sent).State)
+		assert.Equal(t, reconcile.HoldHeld, s.stripe.Book(mistaken).State)
 	})
 }

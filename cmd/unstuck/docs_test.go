@@ -1,0 +1,104 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/urfave/cli/v3"
+
+	"unstuck/adapters/config"
+	"unstuck/adapters/notify"
+	"unstuck/adapters/store/storetest"
+	"unstuck/web/guard"
+)
+
+var rewriteDocs = flag.Bool("rewrite", false, "rewrite the generated tables in docs/")
+
+var generatedPart = regexp.MustCompile(`(?s)<!-- generated -->\n.*<!-- end -->`)
+
+func readManual(t *testing.T, name string) (path, text string) {
+	path = filepath.Join("..", "..", name)
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return path, string(content)
+}
+
+func checkTable(t *testing.T, page, header string, rows []string) {
+	path, text := readManual(t, page)
+	require.Regexp(t, generatedPart, text)
+	rule := strings.Repeat("| --- ", strings.Count(header, "|")-1) + "|"
+	table := slices.Concat([]string{"<!-- generated -->", header, rule}, rows, []string{"<!-- end -->"})
+	fresh := generatedPart.ReplaceAllLiteralString(text, strings.Join(table, "\n"))
+	if *rewriteDocs {
+		require.NoError(t, os.WriteFile(path, []byte(fresh), 0o644))
+		return
+	}
+	assert.Equal(t, fresh, text, "%s is stale; run: go test ./cmd/unstuck -run TestDocs -rewrite", page)
+}
+
+func TestDocsListEveryOption(t *testing.T) {
+	var rows []string
+	for _, o := range config.Options() {
+		if o.Default != "" {
+			o.Default = "`" + o.Default + "`"
+		}
+		rows = append(rows, fmt.Sprintf("| `%s` | `%s` | %s | %s |", o.Key, o.Variable(), o.Help, o.Default))
+	}
+	checkTable(t, "docs/settings.md", "| Key | Variable | Meaning | Default |", rows)
+}
+
+func commandRows(prefix string, list []*cli.Command) (rows []string) {
+	for _, cmd := range list {
+		if len(cmd.Commands) == 0 {
+			rows = append(rows, fmt.Sprintf("| `%s` | %s |", strings.TrimSpace(prefix+cmd.Name+" "+cmd.ArgsUsage), cmd.Usage))
+		}
+		rows = append(rows, commandRows(prefix+cmd.Name+" ", cmd.Commands)...)
+	}
+	return rows
+}
+
+func TestDocsListEveryCommand(t *testing.T) {
+	checkTable(t, "docs/commands.md", "| Command | What it does |", commandRows("", commands()))
+}
+
+func TestDocsListEveryRoute(t *testing.T) {
+	routes := newTestShop(t, storetest.SQLite(t), nil).wired().web.List()
+	slices.SortFunc(routes, func(a, b guard.Route) int { return strings.Compare(a.Path+" "+a.Method, b.Path+" "+b.Method) })
+	var rows []string
+	for _, route := range routes {
+		if route.Door == guard.DoorAPI {
+			roles := strings.ReplaceAll(strings.Trim(fmt.Sprint(route.Roles), "[]"), " ", ", ")
+			rows = append(rows, fmt.Sprintf("| `%s %s` | %s |", route.Method, strings.ReplaceAll(route.Path, ":id", "{id}"), roles))
+		}
+	}
+	checkTable(t, "docs/api.md", "| Route | Role |", rows)
+}
+
+func TestDocsHaveAValidExampleConfig(t *testing.T) {
+	_, text := readManual(t, "docs/settings.md")
+	file := filepath.Join(t.TempDir(), "unstuck.toml")
+	require.NoError(t, os.WriteFile(file, []byte(regexp.MustCompile("(?s)```toml\n(.*?)```").FindStringSubmatch(text)[1]), 0o600))
+	t.Setenv("SHOP_TOKEN", shopToken)
+	t.Setenv("STRIPE_SECRET_KEY", "sk_test_example")
+	t.Setenv("LOYALTY_SECRET", notify.NewSecret())
+	settings, err := config.Load(config.Sources{File: file})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"cards", "warehouse"}, []string{settings.PaymentProvider, settings.StockProvider})
+}
+
+func TestDocsFirstOrderCompletes(t *testing.T) {
+	_, text := readManual(t, "README.md")
+	s := newTestShop(t, storetest.SQLite(t), nil)
+	s.serve()
+	s.post("/v1/orders", regexp.MustCompile(`(?s)/v1/orders -d '(.*?)'`).FindStringSubmatch(text)[1])
+	s.awaitOrder("ord-1", isFinal)
+	assert.Equal(t, chargedAndShipped, s.Providers.Account("u-1"))
+}

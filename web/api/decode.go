@@ -45,6 +45,11 @@ func Decode[Body any](c echo.Context, body *Body) error {
 	if !utf8.Valid(text) {
 		return malformed("the body is not text in UTF-8")
 	}
+	if len(text) > maxPooled {
+		if err := json.Unmarshal(text, new(struct{ Items itemCount })); reconcile.DenialOf(err) != "" {
+			return err
+		}
+	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(body); err != nil {
@@ -52,6 +57,19 @@ func Decode[Body any](c echo.Context, body *Body) error {
 	}
 	if decoder.InputOffset() < int64(len(text)) {
 		return malformed("the body goes on after its JSON object; send one object in a request")
+	}
+	return nil
+}
+
+// An itemCount refuses too many items without keeping any. Decoded, the shortest take thirty times
+// the memory of their text.
+type itemCount struct{}
+
+func (itemCount) UnmarshalJSON(list []byte) error {
+	var items []struct{}
+	_ = json.Unmarshal(list, &items) // the decoding that follows names any other fault
+	if len(items) > reconcile.MaxItems {
+		return invalid("items has %d entries, and the most is %d", len(items), reconcile.MaxItems)
 	}
 	return nil
 }

@@ -111,7 +111,7 @@ func TestRequestsPastALimitAreRefusedUnderACapOnMemory(t *testing.T) {
 func TestFilesPastALimitAreRefusedUnderACapOnMemory(t *testing.T) {
 	s := newShop(t, storetest.SQLite(t))
 	const (
-		statementHeader = "balance_transaction_id,created_utc,currency,gross,reporting_category\n"
+		statementHeader = "balance_transaction_id,created_utc,currency,gross,reporting_category,payment_intent_id\n"
 		orderHeader     = "order_id,request_id,kind,state,amount,currency\n"
 	)
 	statement, orders := []string{"statement", "import", "--dry-run", "-"}, []string{"order", "import", "--dry-run", "-"}
@@ -122,10 +122,10 @@ func TestFilesPastALimitAreRefusedUnderACapOnMemory(t *testing.T) {
 	}{
 		"a statement with no line break": {statement, forever("", "x"), "1 MiB|header"},
 		"a statement with no header":     {statement, forever("", "a title\n"), "header|column"},
-		"a quote that is never closed":   {statement, forever(statementHeader+`"`, "x\n"), "line 2.*quote"},
+		"a quote that is never closed":   {statement, forever(statementHeader+`"`, "x\n"), "line 2.*quotation mark"},
 		"a row of endless cells":         {statement, forever(statementHeader, "x,"), "line 2"},
-		"a long id":                      {statement, forever(statementHeader, strings.Repeat("x", 256)+",2024-05-01,usd,1.00,charge\n"), "line 2.*255"},
-		"a long amount":                  {statement, forever(statementHeader, "t,2024-05-01,usd,1234567890123456,charge\n"), "line 2.*large"},
+		"a long id":                      {statement, forever(statementHeader, strings.Repeat("x", 256)+",2024-05-01,usd,1.00,charge,pi_1\n"), "line 2.*255"},
+		"a long amount":                  {statement, forever(statementHeader, "t,2024-05-01,usd,1234567890123456,charge,pi_1\n"), "line 2.*large"},
 		"an order's endless row":         {orders, forever(orderHeader, "x"), "line 2"},
 		"an endless line of JSON":        {orders, forever(`{"order_id": "`, "x"), "line 1"},
 		"endless rows with problems":     {orders, forever(orderHeader, "o,r,payment,unheard of,1.00,USD\n"), "line 51"},

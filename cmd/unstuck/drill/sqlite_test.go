@@ -63,10 +63,10 @@ func TestServeReconcileAndImportsShareOneFile(t *testing.T) {
 	s := newShop(t, database)
 	s.sandbox.Inject(sandbox.Rule{Fault: sandbox.LoseReply, Op: reconcile.Confirm, Chance: 0.1}) // work for the sweeps
 	orders := []byte("order_id,request_id,kind,state,amount,currency\n")
-	statement := []byte("balance_transaction_id,created_utc,currency,gross,reporting_category\n")
+	statement := []byte("balance_transaction_id,created_utc,currency,gross,reporting_category,payment_intent_id\n")
 	for i := range imported {
 		orders = fmt.Appendf(orders, "old-%d,request-%d,payment,declined,500,JPY\n", i, i)
-		statement = fmt.Appendf(statement, "txn_%d,2024-05-01 09:00:00,jpy,500,charge\n", i)
+		statement = fmt.Appendf(statement, "txn_%d,2024-05-01 09:00:00,jpy,500,charge,pi_%d\n", i, i)
 	}
 	folder := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "orders.csv"), orders, 0o600))

@@ -17,7 +17,7 @@ type payment struct {
 	key    paymentKey
 	ours   []reconcile.Movement
 	theirs []Row
-	// order is loaded only if needsOrder, and is zero once the order is pruned.
+	// order is loaded only if needsOrder.
 	order OrderState
 }
 
@@ -37,7 +37,6 @@ func (p *payment) judge(recent reconcile.Instant, verdict func(Line, Item)) {
 	t := trial{payment: *p, recent: recent, verdict: verdict}
 	for _, m := range p.ours {
 		t.captured = t.captured || m.Kind == reconcile.MovedCapture
-		t.refunded = t.refunded || m.Kind == reconcile.MovedRefund
 		if m.Kind == reconcile.MovedPossibleRefund {
 			t.doubts = append(t.doubts, m)
 		}
@@ -97,12 +96,14 @@ type trial struct {
 	payment
 	recent  reconcile.Instant
 	verdict func(Line, Item)
-	// captured, refunded and doubted say what our ledger has, and doubts which of its possible
+	// captured and doubted say what our ledger has, and doubts which of its possible
 	// refunds no capture has claimed yet.
-	captured, refunded, doubted bool
-	doubts                      []reconcile.Movement
+	captured, doubted bool
+	doubts            []reconcile.Movement
 	// charges counts their captures that have a line and were not given back.
 	charges int
+	// paidBack sums their refunds that have a line, other than those of a second charge.
+	paidBack int64
 }
 
 func (t *trial) run() {
@@ -144,6 +145,9 @@ func (t *trial) give(line Line, m reconcile.Movement, r Row) {
 	}
 	if r.Kind == Capture && line != Offset {
 		t.charges++
+	}
+	if (r.Kind == Refund || r.Kind == RefundReversed) && line != Offset {
+		t.paidBack -= r.Money.Amount
 	}
 	t.verdict(line, item)
 }
@@ -226,7 +230,7 @@ func (t *trial) matchParts(kind Kind) {
 // judgeTheirs finds the line of a row that nothing of ours answers.
 func (t *trial) judgeTheirs(r Row) {
 	line, ours, status := OnlyTheirs, reconcile.Movement{}, t.order.Status
-	completed := status == reconcile.Completed || status == "" && t.captured && !t.refunded
+	fitsOrder := r.Money.Currency == t.order.Money.Currency && t.paidBack-r.Money.Amount <= t.order.Money.Amount
 	switch {
 	case r.Kind == Chargeback:
 		line = ChargedBack
@@ -237,7 +241,7 @@ func (t *trial) judgeTheirs(r Row) {
 		line, ours, t.doubts = RefundMissing, t.doubts[0], t.doubts[1:]
 	case r.Kind == Capture && !t.captured && r.Money == t.order.Money && (status == reconcile.Paid || status == reconcile.Completed):
 		line = ChargedEarlier
-	case r.Kind == Refund && completed:
+	case r.Kind == Refund && status == reconcile.Completed && fitsOrder:
 		line = Returned
 	case r.Kind == Refund && t.doubted, r.Kind == ChargebackReversed: // what it undoes is on an earlier statement
 		line = Offset

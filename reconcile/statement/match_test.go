@@ -286,3 +286,12 @@ func TestTheTimeBeforeTheFirstStatementIsMissingOnlyWhenAskedFor(t *testing.T) {
 		assert.Equal(t, []calendar.Period{days(1, 1)}, r.Missing)
 	})
 }
+
+func TestMoreThanWasPaidIsNoReturn(t *testing.T) {
+	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
+	s.sale("a", may(1, 9), usd(1000))
+	s.load(balance(charge("a", may(1, 9), usd(1000)),
+		line("1", may(2, 9), "refund", usd(-700), "pi_a", ""), line("2", may(3, 9), "refund", usd(-700), "pi_a", "")))
+	assert.Equal(t, map[statement.Line]int64{statement.Matched: 0, statement.Returned: -700, statement.OnlyTheirs: -700},
+		steps(s.report(calendar.Period{}).Bridges[0]))
+}

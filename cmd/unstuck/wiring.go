@@ -9,6 +9,7 @@ import (
 	"unstuck/web/api"
 	"unstuck/web/audit"
 	"unstuck/web/bulkjobs"
+	"unstuck/web/openapi"
 	"unstuck/web/settings"
 	"unstuck/web/signin"
 	"unstuck/web/tracked"
@@ -22,6 +23,7 @@ func (s *server) wire() error {
 	routes, sweepEvery := s.web.Routes, s.settings.SweepEvery.Length()
 	api.Mount(routes, api.Config{Store: s.store, Engine: s.engine, SweepEvery: sweepEvery})
 	api.MountBulk(routes, s.bulk)
+	openapi.Mount(routes)
 	s.console.Mount(routes)
 	s.wireStatements()
 	tracked.Mount(routes, s.store, s.engine)

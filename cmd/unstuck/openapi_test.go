@@ -1,0 +1,281 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/alertsend"
+	"unstuck/adapters/notify"
+	"unstuck/adapters/sandbox"
+	"unstuck/adapters/setting"
+	"unstuck/adapters/store/storetest"
+	"unstuck/reconcile"
+	"unstuck/reconcile/alert"
+	"unstuck/reconcile/bulk"
+	"unstuck/reconcile/statement"
+	"unstuck/reconcile/totals"
+	"unstuck/web/api"
+	"unstuck/web/guard"
+)
+
+func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
+	s := bootServer(t, storetest.SQLite(t), `database = '$DATABASE'`, io.Discard)
+	pages := regexp.MustCompile(`^/(login|static|preferences)`)
+	registered, documented := map[string]string{}, map[string]string{}
+	for _, route := range s.web.List() {
+		if route.Door == guard.DoorAPI || route.Door == guard.DoorPublic && !pages.MatchString(route.Path) {
+			path := regexp.MustCompile(`:(\w+)`).ReplaceAllString(route.Path, "{$1}")
+			registered[route.Method+" "+path] = fmt.Sprint(route.Roles, route.Door == guard.DoorPublic)
+		}
+	}
+	for name, operation := range fetchAPIDocument(t, s.url).operations() {
+		documented[name] = fmt.Sprint(operation.Get("x-roles").Array(), operation.Get("security").Raw == "[]")
+	}
+	assert.Equal(t, registered, documented, "web/openapi/openapi.yaml must have each route with its roles")
+}
+
+func jsonFieldsOf(t reflect.Type) (names []string) {
+	for field := range t.Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == "" && field.Anonymous {
+			names = append(names, jsonFieldsOf(field.Type)...)
+		} else if name != "-" && field.IsExported() {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (d apiDocument) fieldsOf(place documentPlace) []string {
+	schema, place := d.at(place)
+	names := slices.Collect(maps.Keys(schema.Get("properties").Map()))
+	if schema.Get("allOf").Exists() {
+		names = append(names, d.fieldsOf(place.and("allOf", "0"))...)
+	}
+	return names
+}
+
+// No walk through the API meets every optional field, or every value of a set.
+func TestOpenAPIHasEveryFieldAndValue(t *testing.T) {
+	d := fetchAPIDocument(t, bootServer(t, storetest.SQLite(t), `database = '$DATABASE'`, io.Discard).url)
+	assert.NotContains(t, d.tree.Raw, ":null", "an unquoted comma in a {flow} mapping makes a key of what follows")
+	schemas := documentPlace{"components", "schemas"}
+	for name := range d.tree.Get("components.schemas").Map() {
+		d.schema(schemas.and(name))
+	}
+	for name, value := range map[string]any{
+		"Problem": guard.Problem{}, "NewOrder": api.NewOrder{}, "Item": reconcile.Item{}, "Order": api.Order{}, "OrderList": api.List{},
+		"Stuck": api.Stuck{}, "Request": api.Request{}, "Entry": api.Entry{}, "Backlog": api.Status{}, "Tally": api.Tally{},
+		"Pause": api.Pause{}, "Sweep": api.Sweep{}, "Job": api.Job{}, "JobGroup": bulk.Group{}, "JobOrder": bulk.Item{},
+		"Import": statement.PublicImport{}, "Report": statement.Report{}, "Bridge": statement.Bridge{}, "Row": statement.PublicEntry{},
+		"Side": statement.PublicSide{}, "Totals": totals.Sheet{}, "Total": totals.Total{},
+		"Notification": reconcile.Notification{}, "OrderSummary": reconcile.Public{}, "Incident": alertsend.EventData{},
+	} {
+		assert.ElementsMatch(t, jsonFieldsOf(reflect.TypeOf(value)), d.fieldsOf(schemas.and(name)), name)
+	}
+	for name, values := range map[string]any{
+		"Status": reconcile.Statuses, "Reason": reconcile.Reasons, "Cause": reconcile.Causes, "Step": reconcile.Steps,
+		"Position": reconcile.Positions, "Why": reconcile.Whys, "Effect": reconcile.Effects, "Denial": reconcile.Denials,
+		"EventType": reconcile.EventTypes, "JobAction": bulk.Kinds, "JobResult": bulk.Results, "Layout": statement.Layouts,
+		"RowKind": statement.Kinds, "Verdict": statement.Verdicts, "Line": statement.Lines, "IncidentKind": alert.Kinds,
+	} {
+		listed, _ := d.at(schemas.and(name, "enum"))
+		assert.ElementsMatch(t, strings.Fields(strings.Trim(fmt.Sprint(values), "[]")), listed.Value(), name)
+	}
+}
+
+const documentedSettings = `
+database = '$DATABASE'
+sweep_every = "50ms"
+stock_url = "$SANDBOX/stock"
+stock_lookup = true
+notify_url = %[1]q
+notify_secret = %[3]q
+alert_webhook_url = %[2]q
+alert_webhook_secret = %[3]q
+alert_after = "1ms"
+alert_clear_after = "1ms"
+
+[providers.payment.hold]
+kind = "payment"
+url = "$SANDBOX/payment"
+lookup = true
+webhook_secret = %[3]q
+
+[providers.payment.statement]
+currency = "JPY"
+columns = { key = ["No"], date = "Date", amount = "Amount", our_id = "Order" }
+`
+
+// An apiWalk uses every operation of the API.
+type apiWalk struct {
+	t                     *testing.T
+	server                *bootedServer
+	anyone, shop, manager apiCaller
+}
+
+func TestOpenAPIDescribesTheRealExchanges(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		notifications, alerts, secret := newPostbox(t), newPostbox(t), notify.NewSecret()
+		s := bootServer(t, database, fmt.Sprintf(documentedSettings, notifications.url, alerts.url, secret), io.Discard)
+		w := apiWalk{t: t, server: s, anyone: apiCaller{fetchAPIDocument(t, s.url), s.url, http.Header{}, map[string]bool{}}}
+		w.shop, w.manager = w.as(reconcile.Shop), w.as(reconcile.Manager)
+		w.orders()
+		w.bulkJobs()
+		w.trackedOrders()
+		w.statements()
+		w.publicRoutes(secret)
+		for name, operation := range w.anyone.operations() {
+			assert.True(t, w.anyone.answered[name], "%s was not tried", name)
+			if operation.Get("x-roles").Exists() {
+				w.anyone.call(401, name, "x", "")
+			}
+		}
+		for name, box := range map[string]*postbox{"notification": notifications, "alert": alerts} {
+			w.until(func() bool { return len(box.received()) >= 2 })
+			operation := documentPlace{"webhooks", name, "post"}
+			for _, request := range box.received() {
+				w.anyone.checkBody(operation.and("requestBody"), request.header.Get("Content-Type"), request.body)
+				for _, header := range w.anyone.parameters(operation, "header") {
+					assert.NotEmpty(t, request.header.Get(header), header)
+				}
+			}
+		}
+	})
+}
+
+func (w apiWalk) as(role reconcile.Role) apiCaller {
+	token, err := w.server.access.AddToken(w.t.Context(), commandActor(), string(role), role)
+	require.NoError(w.t, err)
+	return w.anyone.with(http.Header{"Authorization": {"Bearer " + token}})
+}
+
+// until polls on the test's own goroutine, where a failed check may end it.
+func (w apiWalk) until(condition func() bool) {
+	w.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(10 * time.Millisecond) {
+		require.True(w.t, time.Now().Before(deadline), "waited in vain")
+	}
+}
+
+func (w apiWalk) awaitOrder(id, field, want string) {
+	w.t.Helper()
+	w.until(func() bool {
+		return w.shop.call(200, "GET /v1/orders/{id}?include=requests,history", id, "").Get(field).String() == want
+	})
+}
+
+func documentedOrder(id, method, product string) string {
+	return fmt.Sprintf(`{"id": %q, "user_id": %[1]q, "reference": "web-%[1]s", "currency": "JPY", "amount": 1200, "payment_method": %q,
+		"deadline": "1h", "metadata": {"gift": true}, "items": [{"product_id": %q, "count": 1}]}`, id, method, product)
+}
+
+func (w apiWalk) orders() {
+	example := w.shop.tree.Get("components.schemas.NewOrder.examples.0").Raw
+	w.shop.call(201, "POST /v1/orders", "", example)
+	w.shop.call(200, "POST /v1/orders", "", example)
+	w.shop.call(409, "POST /v1/orders", "", documentedOrder("ord-1", "pm_1", "tea"))
+	w.shop.call(422, "POST /v1/orders", "", `{"id": "ord-2"}`)
+	w.shop.call(400, "POST /v1/orders", "", `{"id"`)
+	w.manager.call(403, "POST /v1/orders", "", example)
+	w.shop.call(201, "POST /v1/orders", "", documentedOrder("declined", sandbox.MethodDeclined, "tea"))
+	w.shop.call(201, "POST /v1/orders", "", documentedOrder("refused", "pm_1", sandbox.ProductUnshippable))
+	w.awaitOrder("ord-1", "status", "completed")
+	w.awaitOrder("refused", "needs_person", "true")
+
+	w.shop.call(404, "GET /v1/orders/{id}", "none", "")
+	next := w.shop.call(200, "GET /v1/orders?limit=1", "", "").Get("next").Str
+	w.shop.call(200, "GET /v1/orders?include=history&after="+next, "", "")
+	w.shop.call(200, "GET /v1/orders?q=web-refused", "", "")
+	assert.Len(w.t, w.shop.call(200, "GET /v1/orders?attention=needs_person&cause=call_refused&step=ship&exposure=charged&status=paid"+
+		"&provider=stock&user_id=refused&currency=JPY&older_than=0s&from=2020-01-01&to=2200-01-01&repaired=false&undelivered=false", "", "").Get("orders").Array(), 1)
+	w.shop.call(422, "GET /v1/orders?colour=red", "", "")
+	require.NoError(w.t, w.server.engine.Pause(w.t.Context(), commandActor(), "payment", time.Hour, "upkeep"))
+	w.shop.call(200, "GET /v1/status", "", "")
+	require.NoError(w.t, w.server.engine.Resume(w.t.Context(), commandActor(), "payment"))
+
+	w.shop.call(409, "POST /v1/orders/{id}/cancel", "ord-1", "")
+	w.shop.call(409, "POST /v1/orders/{id}/retry", "ord-1", "")
+	w.shop.call(200, "POST /v1/orders/{id}/retry", "refused", `{"note": "again", "expect": "retry_ship"}`)
+	w.shop.call(200, "POST /v1/orders/{id}/cancel", "declined", `{"note": "gone"}`)
+}
+
+func (w apiWalk) bulkJobs() {
+	for i := range bulk.TrialSize { // at one a second, enough to outlast the steering
+		id := fmt.Sprint("bulk-", i)
+		w.shop.call(201, "POST /v1/orders", "", documentedOrder(id, "pm_1", sandbox.ProductUnshippable))
+		w.awaitOrder(id, "needs_person", "true")
+	}
+	w.manager.call(422, "POST /v1/bulk", "", `{"action": "cancel"}`)
+	picked := w.manager.call(201, "POST /v1/bulk", "", `{"action": "cancel", "ids": ["bulk-1", "ord-1", "none"]}`).Get("id").Str
+	w.manager.call(200, "GET /v1/bulk/{id}/orders?result=excluded&limit=10", picked, "")
+	job := w.manager.call(201, "POST /v1/bulk", "", `{"action": "cancel", "filter": "cause=call_refused"}`).Get("id").Str
+	w.manager.call(200, "POST /v1/bulk/{id}/apply", job, `{"rate": 1, "trial": true, "note": "out of stock"}`)
+	for _, verb := range []string{"pause", "resume", "stop"} {
+		w.manager.call(200, "POST /v1/bulk/{id}/"+verb, job, "")
+	}
+	w.manager.call(200, "GET /v1/bulk/{id}", job, "")
+	w.manager.call(200, "GET /v1/bulk/{id}/orders?limit=1", job, "")
+	w.manager.call(404, "GET /v1/bulk/{id}", "none", "")
+}
+
+func (w apiWalk) trackedOrders() {
+	w.shop.call(404, "POST /v1/orders/{id}/sending", "own", `{"step": "reserve", "request_id": "r-1"}`)
+	w.shop.call(201, "POST /v1/orders/{id}/sending", "own", `{"step": "reserve", "request_id": "r-1", "product_id": "tea", "line": 1, "deadline": "1h",
+		"order": {"user_id": "own", "currency": "JPY", "amount": 500, "items": [{"product_id": "tea", "count": 1}]}}`)
+	w.shop.call(200, "POST /v1/orders/{id}/result", "own", `{"step": "reserve", "request_id": "r-1", "outcome": "unknown"}`)
+	w.shop.call(200, "POST /v1/orders/{id}/deadline", "own", `{"deadline": "10ms"}`)
+	w.awaitOrder("own", "cause", "awaiting_approval")
+	w.manager.call(200, "POST /v1/orders/{id}/approve", "own", "")
+	w.shop.call(409, "POST /v1/orders/{id}/sending", "own", `{"step": "authorize", "request_id": "r-2"}`)
+}
+
+func (w apiWalk) statements() {
+	w.manager.call(200, "GET /v1/statements/report", "", "")
+	now := time.Now().UTC()
+	file := fmt.Sprintf("No,Date,Amount,Order\n1,%s,1100,ord-1\n2,%[1]s,70,stranger\n", now.Format(time.DateTime))
+	days := fmt.Sprintf("from=%s&to=%s", now.AddDate(0, 0, -1).Format(time.DateOnly), now.Format(time.DateOnly))
+	w.manager.call(422, "POST /v1/statements", "", "No,Date\n1,2\n")
+	w.manager.call(200, "POST /v1/statements?dry_run=true&encoding=utf-8&dates=day-first", "", file)
+	imported := w.manager.call(200, "POST /v1/statements?provider=payment&name=today.csv&"+days, "", file)
+	w.manager.call(200, "POST /v1/statements", "", file)
+	w.manager.call(200, "GET /v1/statements?provider=payment", "", "")
+	w.manager.call(200, "POST /v1/statements/match", "", "")
+	finding := w.manager.call(200, "GET /v1/statements/rows?line=amount_differs&currency=JPY", "", "").Get("data.0.finding").Str
+	w.manager.call(204, "POST /v1/statements/findings/{id}/note", finding, `{"note": "a coupon"}`)
+	w.manager.call(404, "POST /v1/statements/findings/{id}/note", "none", `{"note": "a coupon"}`)
+	w.manager.call(200, "GET /v1/statements/rows?"+days, "", "")
+	w.manager.call(200, "GET /v1/statements/rows.csv", "", "")
+	w.manager.call(200, "GET /v1/statements/report?"+days, "", "")
+	w.manager.call(200, "POST /v1/statements/{id}/remove", imported.Get("id").String(), "")
+	assert.NotEmpty(w.t, w.manager.call(200, "GET /v1/totals", "", "").Get("totals").Array())
+	w.manager.call(200, "GET /v1/totals?from=2020-01-01&to=2020-01-02", "", "")
+}
+
+func (w apiWalk) publicRoutes(secret string) {
+	for _, path := range []string{"/healthz", "/readyz", "/openapi.yaml", "/openapi.json"} {
+		w.anyone.call(200, "GET "+path, "", "")
+	}
+	w.until(func() bool {
+		status, _ := w.anyone.try("GET /healthz/sweep", "", "")
+		return status == http.StatusOK
+	})
+	const event = `{"type": "hold.changed", "data": {"request_id": "r-9"}}`
+	keys, err := notify.ParseKeys("secret", setting.SecretOf(secret))
+	require.NoError(w.t, err)
+	signed := http.Header{}
+	require.NoError(w.t, keys.Sign(signed, "evt-1", time.Now(), []byte(event)))
+	w.anyone.with(signed).call(200, "POST /webhooks/{name}", "payment", event)
+	w.anyone.call(400, "POST /webhooks/{name}", "payment", event)
+	w.anyone.with(signed).call(404, "POST /webhooks/{name}", "none", event)
+}

@@ -1,0 +1,1074 @@
+openapi: 3.1.0
+info:
+  title: Unstuck
+  version: "1"
+  license: {name: MIT, identifier: MIT}
+  description: |
+    Takes a shop's orders through a payment provider and a stock system, and brings each to a right end.
+
+    Amounts are integers in the currency's ISO 4217 minor unit. Times are RFC 3339. Replies may gain
+    fields. `x-roles` lists the roles of the tokens that may use an operation: of viewer, operator,
+    manager and admin, each may do all that those before it may.
+servers:
+  - url: /
+security:
+  - token: []
+tags:
+  - {name: Orders}
+  - {name: Tracked orders, description: For shops that call their providers themselves.}
+  - {name: Bulk}
+  - {name: Statements}
+  - {name: Providers}
+  - {name: Health}
+
+paths:
+  /v1/orders:
+    post:
+      operationId: placeOrder
+      tags: [Orders]
+      summary: Place an order
+      description: |
+        Waits for the holds, so the usual status is `accepted` or later. It is `pending` if a provider
+        is slow or down. A decline is a 2xx too. After a timeout or a 5xx, send the same order again.
+      x-roles: [shop]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/NewOrder"}}}
+      responses:
+        "200":
+          description: The same order had been placed before. Nothing new was started.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Order"}}}
+        "201":
+          description: The order is on disk.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Order"}}}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        "503": {$ref: "#/components/responses/Overloaded"}
+        default: {$ref: "#/components/responses/Failure"}
+    get:
+      operationId: listOrders
+      tags: [Orders]
+      summary: List or search orders
+      description: |
+        Newest first. With `attention`, `cause`, `step` or `exposure` it lists stuck orders, nearest
+        deadline first. An unknown parameter is refused.
+      x-roles: [shop, viewer]
+      parameters:
+        - {name: q, in: query, description: An id or a reference to search for. It takes no filter beside it., schema: {type: string}}
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+        - {name: attention, in: query, schema: {type: string, enum: [stuck, needs_person, healing]}}
+        - {name: cause, in: query, schema: {$ref: "#/components/schemas/Cause"}}
+        - {name: step, in: query, schema: {$ref: "#/components/schemas/Step"}}
+        - {name: exposure, in: query, schema: {$ref: "#/components/schemas/Exposure"}}
+        - {name: provider, in: query, schema: {type: string}}
+        - {name: user_id, in: query, schema: {type: string}}
+        - {name: currency, in: query, schema: {$ref: "#/components/schemas/Currency"}}
+        - {name: older_than, in: query, description: Such as 15m or 24h., schema: {type: string}}
+        - {name: from, in: query, description: Created at or after this time or UTC date., schema: {type: string}}
+        - {name: to, in: query, description: Created before it., schema: {type: string}}
+        - {name: repaired, in: query, description: Orders that were stuck and finished with no person's help., schema: {type: boolean}}
+        - {name: undelivered, in: query, description: Orders with a notification that has failed., schema: {type: boolean}}
+        - {$ref: "#/components/parameters/Include"}
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/After"}
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/OrderList"}}}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/orders/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: getOrder
+      tags: [Orders]
+      summary: Read an order
+      x-roles: [shop, viewer]
+      parameters: [{$ref: "#/components/parameters/Include"}]
+      responses:
+        "200": {$ref: "#/components/responses/Order"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/orders/{id}/cancel:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: cancelOrder
+      tags: [Orders]
+      summary: Cancel an order
+      description: |
+        Releases its holds, and refunds it if it was captured. It ends `canceled` unless a ship call had
+        already been recorded. Canceling again is a 200. A refund takes the role shop or manager.
+      x-roles: [shop, operator]
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Wish"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Order"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/orders/{id}/retry:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: retryOrder
+      tags: [Orders]
+      summary: Make an order's waiting call now
+      x-roles: [shop, operator]
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Wish"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Order"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/status:
+    get:
+      operationId: getStatus
+      tags: [Orders]
+      summary: Count the stuck orders and their money
+      x-roles: [shop, viewer]
+      responses:
+        "200":
+          description: The counts.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Backlog"}}}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/orders/{id}/sending:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: trackSending
+      tags: [Tracked orders]
+      summary: Record a call that the shop is about to send
+      description: Send the call only after a 2xx. A 409 with the code `taken_over` means that the order is being repaired.
+      x-roles: [shop]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TrackedCall"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Order"}
+        "201":
+          description: The call and its order are on disk.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Order"}}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/orders/{id}/result:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: trackResult
+      tags: [Tracked orders]
+      summary: Record how one of the shop's calls ended
+      x-roles: [shop]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TrackedResult"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Order"}
+        "201":
+          description: The result and its order are on disk.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Order"}}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/orders/{id}/deadline:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: moveDeadline
+      tags: [Tracked orders]
+      summary: Move the time at which a tracked order is taken over
+      x-roles: [shop]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [deadline], properties: {deadline: {$ref: "#/components/schemas/Deadline"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Order"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/orders/{id}/approve:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: approveRepair
+      tags: [Tracked orders]
+      summary: Approve the repair that is proposed for an order
+      x-roles: [operator]
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Wish"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Order"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/bulk:
+    post:
+      operationId: previewJob
+      tags: [Bulk]
+      summary: Preview an action on many orders
+      description: Changes no order. The preview can be applied for an hour.
+      x-roles: [manager]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/NewJob"}}}
+      responses:
+        "201": {$ref: "#/components/responses/Job"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/bulk/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: getJob
+      tags: [Bulk]
+      summary: Read a job's progress
+      x-roles: [viewer]
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/bulk/{id}/orders:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: listJobOrders
+      tags: [Bulk]
+      summary: List a job's orders, with what came of each
+      x-roles: [viewer]
+      parameters:
+        - {name: result, in: query, schema: {$ref: "#/components/schemas/JobResult"}}
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/After"}
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobOrderList"}}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/bulk/{id}/apply:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: applyJob
+      tags: [Bulk]
+      summary: Start a previewed job
+      description: An order whose effect is no longer the one previewed is skipped.
+      x-roles: [manager]
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/JobOptions"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/bulk/{id}/pause:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: pauseJob
+      tags: [Bulk]
+      summary: Pause a job
+      x-roles: [manager]
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/bulk/{id}/resume:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: resumeJob
+      tags: [Bulk]
+      summary: Resume a paused job
+      x-roles: [manager]
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/bulk/{id}/stop:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: stopJob
+      tags: [Bulk]
+      summary: Stop a job for good
+      x-roles: [manager]
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/statements:
+    post:
+      operationId: importStatement
+      tags: [Statements]
+      summary: Import a provider's statement, and match it
+      description: The body is the file itself, of up to 1 GiB. The same rows again change nothing.
+      x-roles: [manager]
+      parameters:
+        - {$ref: "#/components/parameters/Provider"}
+        - {name: name, in: query, description: The file's name., schema: {type: string}}
+        - {name: from, in: query, description: The first day that the file is complete for., schema: {$ref: "#/components/schemas/Day"}}
+        - {name: to, in: query, description: The last such day., schema: {$ref: "#/components/schemas/Day"}}
+        - {name: dry_run, in: query, description: Read the file and store nothing., schema: {type: boolean}}
+        - {name: encoding, in: query, description: Such as shift_jis. The default is UTF-8., schema: {type: string}}
+        - {name: decimal, in: query, description: The decimal mark where the amounts leave it open., schema: {type: string, enum: [point, comma]}}
+        - {name: dates, in: query, description: The order of a date's parts where the dates leave it open., schema: {type: string, enum: [day-first, month-first]}}
+      requestBody:
+        required: true
+        content: {text/csv: {schema: {type: string}}}
+      responses:
+        "200":
+          description: The import or, for a dry run, its summary alone.
+          content:
+            application/json:
+              schema: {anyOf: [{$ref: "#/components/schemas/Import"}, {$ref: "#/components/schemas/StatementSummary"}]}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Failure"}
+    get:
+      operationId: listImports
+      tags: [Statements]
+      summary: List the imports, newest first
+      x-roles: [viewer]
+      parameters:
+        - {name: provider, in: query, schema: {type: string}}
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/After"}
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ImportList"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/statements/{id}/remove:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: removeImport
+      tags: [Statements]
+      summary: Remove an import, and match again
+      x-roles: [manager]
+      responses:
+        "200":
+          description: The import that was removed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Import"}}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/statements/match:
+    post:
+      operationId: matchStatements
+      tags: [Statements]
+      summary: Match a provider's statements again now
+      x-roles: [operator]
+      parameters:
+        - {$ref: "#/components/parameters/Provider"}
+        - {$ref: "#/components/parameters/FromDay"}
+        - {$ref: "#/components/parameters/ToDay"}
+      responses:
+        "200":
+          description: The new report.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/statements/report:
+    get:
+      operationId: getReport
+      tags: [Statements]
+      summary: Read how far the statements agree with our ledger
+      x-roles: [viewer]
+      parameters:
+        - {$ref: "#/components/parameters/Provider"}
+        - {$ref: "#/components/parameters/FromDay"}
+        - {$ref: "#/components/parameters/ToDay"}
+      responses:
+        "200":
+          description: The report.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/statements/rows:
+    get:
+      operationId: listRows
+      tags: [Statements]
+      summary: List the items behind a line of the report
+      x-roles: [viewer]
+      parameters:
+        - {$ref: "#/components/parameters/Provider"}
+        - {$ref: "#/components/parameters/FromDay"}
+        - {$ref: "#/components/parameters/ToDay"}
+        - {$ref: "#/components/parameters/Currency"}
+        - {$ref: "#/components/parameters/Line"}
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/After"}
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RowList"}}}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/statements/rows.csv:
+    get:
+      operationId: exportRows
+      tags: [Statements]
+      summary: Export those items
+      x-roles: [viewer]
+      parameters:
+        - {$ref: "#/components/parameters/Provider"}
+        - {$ref: "#/components/parameters/FromDay"}
+        - {$ref: "#/components/parameters/ToDay"}
+        - {$ref: "#/components/parameters/Currency"}
+        - {$ref: "#/components/parameters/Line"}
+      responses:
+        "200": {description: Every item., content: {text/csv: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/statements/findings/{id}/note:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: explainFinding
+      tags: [Statements]
+      summary: Explain a finding, which then no longer raises its order
+      x-roles: [manager]
+      parameters: [{$ref: "#/components/parameters/Provider"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [note]
+              properties:
+                note: {type: string, maxLength: 2000, description: An empty note takes the explanation back.}
+      responses:
+        "204": {description: The note is saved.}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/totals:
+    get:
+      operationId: getTotals
+      tags: [Statements]
+      summary: Read the daily totals, by default of the last 30 days
+      x-roles: [viewer]
+      parameters:
+        - {$ref: "#/components/parameters/FromDay"}
+        - {$ref: "#/components/parameters/ToDay"}
+      responses:
+        "200":
+          description: The totals.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Totals"}}}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /webhooks/{name}:
+    post:
+      operationId: receiveWebhook
+      tags: [Providers]
+      summary: Take a provider's webhook
+      description: The body is in the provider's own format, and the provider's own signature is its credential.
+      security: []
+      parameters:
+        - {name: name, in: path, required: true, description: The provider's name in the settings., schema: {type: string}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, additionalProperties: true}}}
+      responses:
+        "200":
+          description: The message is on disk, or is a repeat.
+          content: {text/plain: {schema: {type: string}}}
+        "400":
+          description: The signature is wrong.
+          content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /healthz:
+    get:
+      operationId: getLiveness
+      tags: [Health]
+      summary: Whether the process answers
+      security: []
+      responses:
+        "200":
+          description: It does.
+          content: {text/plain: {schema: {type: string}}}
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags: [Health]
+      summary: Whether the server can take orders
+      security: []
+      responses:
+        "200":
+          description: It can.
+          content: {text/plain: {schema: {type: string}}}
+        "503":
+          description: The database takes no writes.
+          content: {text/plain: {schema: {type: string}}}
+  /healthz/sweep:
+    get:
+      operationId: getSweepHealth
+      tags: [Health]
+      summary: Whether sweeps still finish
+      security: []
+      responses:
+        "200":
+          description: One finished lately.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Sweep"}}}
+        "503":
+          description: None has for three periods, and at least a minute.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Sweep"}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /openapi.yaml:
+    get:
+      operationId: getDocument
+      tags: [Health]
+      summary: This document
+      security: []
+      responses:
+        "200": {description: As YAML., content: {application/yaml: {schema: {type: string}}}}
+  /openapi.json:
+    get:
+      operationId: getDocumentAsJSON
+      tags: [Health]
+      summary: This document, as JSON
+      security: []
+      responses:
+        "200": {description: As JSON., content: {application/json: {schema: {type: object, additionalProperties: true}}}}
+
+webhooks:
+  notification:
+    post:
+      operationId: notifyShop
+      summary: Something happened to an order
+      description: |
+        Signed per Standard Webhooks, and sent at least once, in no order. Each type but `order.stuck`
+        happens once for an order.
+      security: []
+      parameters:
+        - {$ref: "#/components/parameters/WebhookID"}
+        - {$ref: "#/components/parameters/WebhookTimestamp"}
+        - {$ref: "#/components/parameters/WebhookSignature"}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Notification"}}}
+      responses:
+        2XX: {description: Taken. After any other answer it is sent again.}
+  alert:
+    post:
+      operationId: sendAlert
+      summary: An incident began or is over
+      description: Sent to `alert_webhook_url`, and signed in the same way.
+      security: []
+      parameters:
+        - {$ref: "#/components/parameters/WebhookID"}
+        - {$ref: "#/components/parameters/WebhookTimestamp"}
+        - {$ref: "#/components/parameters/WebhookSignature"}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Alert"}}}
+      responses:
+        2XX: {description: Taken. After any other answer it is sent again.}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: "`api_token`, or one from `unstuck token add`."}
+
+  parameters:
+    ID: {name: id, in: path, required: true, schema: {type: string}}
+    Include:
+      name: include
+      in: query
+      description: The longer parts of an order to add.
+      explode: false
+      schema: {type: array, items: {type: string, enum: [requests, history]}}
+    Limit: {name: limit, in: query, description: The length of a page., schema: {type: integer, minimum: 1, maximum: 500}}
+    After: {name: after, in: query, description: "The last page's `next`.", schema: {type: string}}
+    Provider: {name: provider, in: query, description: The payment provider. It may be left out if there is only one., schema: {type: string}}
+    FromDay: {name: from, in: query, description: "The first day, in the shop's time zone.", schema: {$ref: "#/components/schemas/Day"}}
+    ToDay: {name: to, in: query, description: The last day., schema: {$ref: "#/components/schemas/Day"}}
+    Currency: {name: currency, in: query, schema: {$ref: "#/components/schemas/Currency"}}
+    Line: {name: line, in: query, description: "The default is `findings`.", schema: {$ref: "#/components/schemas/Line"}}
+    WebhookID: {name: webhook-id, in: header, required: true, description: "The body's `id`, on every attempt.", schema: {type: string}}
+    WebhookTimestamp: {name: webhook-timestamp, in: header, required: true, description: "Of this attempt, in Unix seconds.", schema: {type: string}}
+    WebhookSignature: {name: webhook-signature, in: header, required: true, description: "One for each secret, with spaces between.", schema: {type: string}}
+
+  responses:
+    Order:
+      description: The order as it is on disk.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Order"}}}
+    Job:
+      description: The job.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+    NotFound:
+      description: There is no such thing.
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+    Conflict:
+      description: It cannot apply as things stand. The code says why.
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+    Invalid:
+      description: A value is wrong, and nothing was recorded. The detail says which.
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+    Overloaded:
+      description: Too much is in flight, or the server is stopping. Nothing was recorded.
+      headers: {Retry-After: {description: In seconds., schema: {type: integer}}}
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+    Failure:
+      description: |
+        400 for a body that is not JSON, 401 for a missing or wrong token, 403 for a role that falls short,
+        413 for a body over its limit (1 MiB but for statements), 422 for a wrong value. After a 500 the
+        request may or may not have taken effect.
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+
+  schemas:
+    Problem:
+      type: object
+      required: [title, status, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string}
+        code: {$ref: "#/components/schemas/Denial"}
+        order_id: {type: string, description: The order that has the reference or the transaction.}
+
+    Name: {type: string, maxLength: 500}
+    Time: {type: string, format: date-time}
+    Day: {type: string, format: date}
+    Currency: {type: string, pattern: "^[A-Za-z]{3}$", description: An ISO 4217 code., examples: [JPY]}
+    Amount: {type: integer, format: int64, description: In the currency's minor unit.}
+    Object: {type: object, additionalProperties: true, description: Up to 64 KiB and 16 levels deep.}
+    Cursor: {type: string, description: "The value of `after` for the following page. The last page has none."}
+    Deadline: {type: string, description: A time with its zone or a duration from now., examples: ["2027-01-31T09:00:00Z", 30m]}
+    Money:
+      type: object
+      required: [amount, currency]
+      properties:
+        amount: {$ref: "#/components/schemas/Amount"}
+        currency: {$ref: "#/components/schemas/Currency"}
+    Period:
+      type: object
+      properties:
+        from: {$ref: "#/components/schemas/Day"}
+        to: {$ref: "#/components/schemas/Day"}
+
+    Item:
+      type: object
+      required: [product_id, count]
+      properties:
+        product_id: {$ref: "#/components/schemas/Name"}
+        count: {type: integer, minimum: 1, maximum: 1000000000}
+        metadata: {$ref: "#/components/schemas/Object"}
+    OrderContent:
+      type: object
+      required: [user_id, currency, amount, items]
+      properties:
+        id: {$ref: "#/components/schemas/Name", description: The idempotency key. Other content under the same id is a 409.}
+        user_id: {$ref: "#/components/schemas/Name"}
+        reference: {$ref: "#/components/schemas/Name", description: The shop's order number. A second live order with it is a 409.}
+        currency: {$ref: "#/components/schemas/Currency"}
+        amount: {type: integer, format: int64, minimum: 1, maximum: 999999999999}
+        items: {type: array, minItems: 1, maxItems: 500, items: {$ref: "#/components/schemas/Item"}}
+        metadata: {$ref: "#/components/schemas/Object"}
+        deadline: {$ref: "#/components/schemas/Deadline", description: When the order is given up. It replaces stale_after.}
+        payment_provider: {type: string}
+        stock_provider: {type: string, description: "`none` completes the order on capture."}
+        payment_method: {type: string}
+        payment_details: {$ref: "#/components/schemas/Object", description: Passed on to the provider.}
+        transaction_id: {$ref: "#/components/schemas/Name", description: An authorization that the buyer's browser made. It is adopted.}
+        return_url: {type: string}
+    NewOrder:
+      allOf: [{$ref: "#/components/schemas/OrderContent"}]
+      required: [id]
+      description: It also needs `payment_method`, `payment_details` or `transaction_id`. An unknown field is refused.
+      examples:
+        - {id: ord-1, user_id: u-1, currency: JPY, amount: 1200, payment_method: pm_1, items: [{product_id: sku-1, count: 2}]}
+    OrderSummary:
+      type: object
+      required: [id, status, user_id, currency, amount, items, payment_provider, stock_provider, created_at]
+      properties:
+        id: {type: string}
+        status: {$ref: "#/components/schemas/Status"}
+        reason: {$ref: "#/components/schemas/Reason", description: Set from canceling on.}
+        user_id: {type: string}
+        reference: {type: string}
+        currency: {$ref: "#/components/schemas/Currency"}
+        amount: {$ref: "#/components/schemas/Amount"}
+        items: {type: [array, "null"], items: {$ref: "#/components/schemas/Item"}, description: An imported or pruned order may have none.}
+        payment_provider: {type: string}
+        stock_provider: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
+        metadata: {$ref: "#/components/schemas/Object"}
+        cause: {$ref: "#/components/schemas/Cause", description: Set while the order is stuck.}
+        needs_person: {type: boolean}
+        pruned: {type: boolean, description: "Its buyer, items and history have been deleted."}
+    Order:
+      allOf: [{$ref: "#/components/schemas/OrderSummary"}]
+      properties:
+        origin: {type: string, enum: [tracked, imported]}
+        proposed: {$ref: "#/components/schemas/Effect", description: The repair that waits for approval.}
+        transaction_id: {type: string, description: The payment's.}
+        next_action: {$ref: "#/components/schemas/Object", description: What the buyer of a pending order must do. Only the role shop gets it.}
+        stuck: {$ref: "#/components/schemas/Stuck"}
+        requests: {type: array, items: {$ref: "#/components/schemas/Request"}}
+        history: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+    OrderList:
+      type: object
+      required: [orders]
+      properties:
+        orders: {type: array, items: {$ref: "#/components/schemas/Order"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+    Stuck:
+      type: object
+      required: [since]
+      properties:
+        since: {$ref: "#/components/schemas/Time"}
+        provider: {type: string}
+        step: {$ref: "#/components/schemas/Step"}
+        request_id: {type: string}
+        deadline: {$ref: "#/components/schemas/Time", description: When the order is canceled or a hold lapses.}
+    Request:
+      type: object
+      description: One hold at a provider.
+      required: [request_id, provider, line, position]
+      properties:
+        request_id: {type: string}
+        provider: {type: string}
+        line: {type: integer, description: 0 is the payment. Items count from 1.}
+        position: {$ref: "#/components/schemas/Position"}
+        transaction_id: {type: string}
+        expires_at: {$ref: "#/components/schemas/Time"}
+    Entry:
+      type: object
+      description: One thing that happened to an order.
+      required: [at, kind]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        kind: {type: string, enum: [call, status, raised, report, deed]}
+        request_id: {type: string}
+        endpoint: {type: string}
+        step: {$ref: "#/components/schemas/Step"}
+        why: {$ref: "#/components/schemas/Why"}
+        answered_at: {$ref: "#/components/schemas/Time"}
+        outcome: {type: string, enum: [done, refused, in_progress, not_found, blocked, unknown, not_sent]}
+        refusal:
+          type: string
+          enum: [declined, out_of_stock, invalid, duplicate, lapsed, already_canceled, already_shipped, bad_credentials,
+            throttled]
+        hold: {type: string, enum: [open, held, confirmed, canceled, expired, refused]}
+        http_status: {type: integer}
+        detail: {type: string}
+        repeats: {type: integer, description: Later calls that ended the same way.}
+        status: {$ref: "#/components/schemas/Status"}
+        reason: {$ref: "#/components/schemas/Reason"}
+        cause: {$ref: "#/components/schemas/Cause"}
+        fact:
+          type: string
+          enum: [held, place_failed, confirmed, confirm_failed, canceled, cancel_failed, cancel_not_found, expired, refunded,
+            refund_failed, changed]
+        deed:
+          type: object
+          required: [actor, effect]
+          properties:
+            actor:
+              type: object
+              properties:
+                name: {type: string}
+                role: {type: string}
+                via: {type: string, enum: [console, api, command, bulk, system]}
+            effect: {$ref: "#/components/schemas/Effect"}
+            note: {type: string}
+    Wish:
+      type: object
+      properties:
+        note: {type: string}
+        expect: {$ref: "#/components/schemas/Effect", description: Refuse with a 409 if the effect would be another.}
+
+    Backlog:
+      type: object
+      required: [need_person, healing, causes, pauses, sweep]
+      properties:
+        need_person: {type: integer}
+        healing: {type: integer}
+        causes: {type: array, items: {$ref: "#/components/schemas/Tally"}}
+        pauses: {type: array, items: {$ref: "#/components/schemas/Pause"}}
+        sweep: {$ref: "#/components/schemas/Sweep"}
+    Tally:
+      allOf: [{$ref: "#/components/schemas/Money"}]
+      required: [cause, needs_person, exposure, orders, oldest]
+      properties:
+        cause: {$ref: "#/components/schemas/Cause"}
+        needs_person: {type: boolean}
+        provider: {type: string}
+        step: {$ref: "#/components/schemas/Step"}
+        exposure: {$ref: "#/components/schemas/Exposure"}
+        orders: {type: integer}
+        oldest: {$ref: "#/components/schemas/Time"}
+    Pause:
+      type: object
+      required: [provider, by, until]
+      properties:
+        provider: {type: string}
+        by: {type: string}
+        note: {type: string}
+        until: {$ref: "#/components/schemas/Time"}
+    Sweep:
+      type: object
+      description: The last sweep that finished in any process. It is empty if none has.
+      properties:
+        finished_at: {$ref: "#/components/schemas/Time"}
+        age_seconds: {type: number}
+
+    TrackedCall:
+      type: object
+      required: [step, request_id]
+      properties:
+        step: {type: string, enum: [reserve, authorize, capture, ship, unreserve, void, refund]}
+        request_id: {type: string, description: The id under which the shop places the hold.}
+        product_id: {type: string, description: Which item a new request of stock is for.}
+        line: {type: integer, description: "The same, by its place from 1."}
+        deadline: {$ref: "#/components/schemas/Deadline"}
+        order: {$ref: "#/components/schemas/OrderContent", description: The first call for an order carries it.}
+    TrackedResult:
+      allOf: [{$ref: "#/components/schemas/TrackedCall"}]
+      required: [outcome]
+      properties:
+        outcome: {type: string, enum: [done, refused, unknown]}
+        transaction_id: {type: string, description: A hold that was placed needs it.}
+        reason: {type: string, enum: [declined, out_of_stock, invalid, already_accepted, already_confirmed, canceled, expired, not_found]}
+
+    NewJob:
+      type: object
+      description: Give either a filter or ids.
+      required: [action]
+      properties:
+        action: {$ref: "#/components/schemas/JobAction"}
+        filter: {type: string, description: A query string of the list of orders., examples: ["cause=provider_down&provider=payment"]}
+        ids: {type: array, items: {type: string}}
+    JobOptions:
+      type: object
+      properties:
+        rate: {type: integer, minimum: 1, maximum: 1000, default: 20, description: Orders a second.}
+        trial: {type: boolean, description: Pause after 20 orders.}
+        note: {type: string, maxLength: 1000, description: The reason. It goes into each order's history.}
+    Job:
+      allOf: [{$ref: "#/components/schemas/JobOptions"}]
+      required: [id, action, state, created_by, created_at, effects, exclusions, planned, done, skipped, failed]
+      properties:
+        id: {type: string}
+        action: {$ref: "#/components/schemas/JobAction"}
+        state: {type: string, enum: [drafting, previewed, running, paused, stopped, finished]}
+        halt: {type: string, enum: [requested, trial, role]}
+        created_by: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
+        effects: {type: array, items: {$ref: "#/components/schemas/JobGroup"}}
+        exclusions: {type: array, items: {$ref: "#/components/schemas/JobGroup"}}
+        planned: {type: integer}
+        done: {type: integer}
+        skipped: {type: integer}
+        failed: {type: integer}
+    JobGroup:
+      type: object
+      description: The orders with one effect, or left out for one reason.
+      required: [orders, money, samples]
+      properties:
+        effect: {$ref: "#/components/schemas/Effect"}
+        denial: {$ref: "#/components/schemas/Denial"}
+        orders: {type: integer}
+        money: {type: [array, "null"], items: {$ref: "#/components/schemas/Money"}}
+        samples: {type: array, items: {type: string}}
+    JobOrder:
+      type: object
+      required: [number, order_id, amount, currency, result]
+      properties:
+        number: {type: integer}
+        order_id: {type: string}
+        amount: {$ref: "#/components/schemas/Amount"}
+        currency: {type: string, description: Empty for an id that names no order.}
+        effect: {$ref: "#/components/schemas/Effect"}
+        result: {$ref: "#/components/schemas/JobResult"}
+        denial: {$ref: "#/components/schemas/Denial"}
+        failures: {type: integer}
+    JobOrderList:
+      type: object
+      required: [orders]
+      properties:
+        orders: {type: array, items: {$ref: "#/components/schemas/JobOrder"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+
+    StatementSummary:
+      type: object
+      required: [layout, rows, sums]
+      properties:
+        layout: {$ref: "#/components/schemas/Layout"}
+        rows: {type: integer}
+        first: {$ref: "#/components/schemas/Time"}
+        last: {$ref: "#/components/schemas/Time"}
+        sums: {type: [array, "null"], items: {$ref: "#/components/schemas/Sum"}}
+    Sum:
+      allOf: [{$ref: "#/components/schemas/Money"}]
+      required: [kind, rows]
+      properties:
+        kind: {$ref: "#/components/schemas/RowKind"}
+        rows: {type: integer}
+    Import:
+      allOf: [{$ref: "#/components/schemas/StatementSummary"}]
+      required: [id, provider, name, imported_by, imported_at]
+      properties:
+        id: {type: integer, format: int64}
+        provider: {type: string}
+        name: {type: string}
+        imported_by: {type: string}
+        imported_at: {$ref: "#/components/schemas/Time"}
+        covers: {$ref: "#/components/schemas/Period"}
+        repeat: {type: boolean, description: The same rows had been imported before.}
+    ImportList:
+      type: object
+      required: [data]
+      properties:
+        data: {type: array, items: {$ref: "#/components/schemas/Import"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+    Report:
+      allOf: [{$ref: "#/components/schemas/Period"}]
+      required: [provider, time_zone, verdict, unexplained, awaiting, missing, bridges]
+      properties:
+        provider: {type: string}
+        time_zone: {type: string}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        unexplained: {type: integer}
+        awaiting: {type: integer}
+        missing: {type: array, items: {$ref: "#/components/schemas/Period"}, description: The days whose statements should be imported.}
+        bridges: {type: array, items: {$ref: "#/components/schemas/Bridge"}}
+        stale: {type: boolean, description: A file was imported or removed since the match.}
+        matched_at: {$ref: "#/components/schemas/Time"}
+    Bridge:
+      type: object
+      description: In one currency, `ours` and the `steps` add up to `theirs`.
+      required: [currency, ours, steps, theirs, unexplained, aside]
+      properties:
+        currency: {$ref: "#/components/schemas/Currency"}
+        ours: {$ref: "#/components/schemas/BridgeStep"}
+        steps: {type: array, items: {$ref: "#/components/schemas/BridgeStep"}}
+        theirs: {$ref: "#/components/schemas/BridgeStep"}
+        unexplained: {$ref: "#/components/schemas/BridgeStep"}
+        aside: {type: array, items: {$ref: "#/components/schemas/BridgeStep"}, description: Fees and payouts. They are in neither total.}
+    BridgeStep:
+      type: object
+      required: [line, items, amount]
+      properties:
+        line: {$ref: "#/components/schemas/Line"}
+        items: {type: integer}
+        amount: {$ref: "#/components/schemas/Amount"}
+    Row:
+      type: object
+      required: [line]
+      properties:
+        line: {$ref: "#/components/schemas/Line"}
+        finding: {type: string, description: The id to explain it under.}
+        order_id: {type: string}
+        ours: {$ref: "#/components/schemas/Side"}
+        theirs: {$ref: "#/components/schemas/Side"}
+        note: {type: string}
+        noted_by: {type: string}
+    Side:
+      allOf: [{$ref: "#/components/schemas/Money"}]
+      description: A movement of ours or a row of theirs. Its amount is negative when money leaves the shop.
+      required: [kind, at]
+      properties:
+        kind: {type: string}
+        at: {$ref: "#/components/schemas/Time"}
+        our_id: {type: string}
+        reference: {type: string}
+        key: {type: string}
+        import: {type: integer, format: int64}
+        file_line: {type: integer}
+    RowList:
+      type: object
+      required: [data]
+      properties:
+        data: {type: array, items: {$ref: "#/components/schemas/Row"}}
+        next: {$ref: "#/components/schemas/Cursor"}
+    Totals:
+      allOf: [{$ref: "#/components/schemas/Period"}]
+      required: [from, to, time_zone, totals]
+      properties:
+        time_zone: {type: string}
+        totals: {type: array, items: {$ref: "#/components/schemas/Total"}}
+    Total:
+      type: object
+      required: [day, provider, currency, orders, ordered, captures, captured, refunds, refunded, repairs]
+      properties:
+        day: {$ref: "#/components/schemas/Day"}
+        provider: {type: string}
+        currency: {$ref: "#/components/schemas/Currency"}
+        orders: {type: integer}
+        ordered: {$ref: "#/components/schemas/Amount"}
+        captures: {type: integer}
+        captured: {$ref: "#/components/schemas/Amount"}
+        refunds: {type: integer}
+        refunded: {$ref: "#/components/schemas/Amount"}
+        repairs: {type: integer}
+
+    Notification:
+      type: object
+      required: [id, type, timestamp, sequence, data]
+      properties:
+        id: {type: string}
+        type: {$ref: "#/components/schemas/EventType"}
+        timestamp: {$ref: "#/components/schemas/Time"}
+        sequence: {type: integer, description: Rises within one order.}
+        data: {$ref: "#/components/schemas/OrderSummary"}
+    Alert:
+      type: object
+      required: [id, type, timestamp, data]
+      properties:
+        id: {type: string}
+        type: {type: string, enum: [alert.opened, alert.cleared, alert.test]}
+        timestamp: {$ref: "#/components/schemas/Time"}
+        data: {$ref: "#/components/schemas/Incident"}
+    Incident:
+      type: object
+      required: [incident, title, text, link]
+      properties:
+        incident: {type: string, description: The same in an alert and its all-clear.}
+        kind: {$ref: "#/components/schemas/IncidentKind"}
+        subject: {type: string, description: The provider or the cause.}
+        cause: {$ref: "#/components/schemas/Cause"}
+        count: {type: integer}
+        money: {type: array, items: {$ref: "#/components/schemas/Money"}}
+        since: {$ref: "#/components/schemas/Time"}
+        title: {type: string}
+        text: {type: string}
+        link: {type: string}
+
+    Status: {type: string, enum: [pending, accepted, paid, completed, canceling, canceled]}
+    Reason: {type: string, enum: [declined, out_of_stock, rejected, timed_out, hold_lapsed, capture_failed, requested]}
+    Cause:
+      type: string
+      enum: [no_answer, provider_down, provider_paused, throttled, result_overdue, reservation_lapsed, observed,
+        credentials_refused, partly_shipped, resend_window_passed, hold_expiring, keeps_lapsing, call_refused,
+        capture_reversed, refund_failed, amount_mismatch, provider_disagrees, cannot_verify, awaiting_approval,
+        statement_mismatch, provider_missing, internal_error]
+    Step: {type: string, enum: [reserve, authorize, capture, ship, unreserve, void, refund, lookup, notify]}
+    Exposure: {type: string, enum: [none, held, charged]}
+    Position:
+      type: string
+      enum: [none, maybe_held, held, maybe_confirmed, partly_confirmed, confirmed, refused, released, refunded]
+    Why: {type: string, enum: [next_step, resend, ask, overdue, unproven, replace, unwind, shipped, watch, verify, check, shop]}
+    Effect:
+      type: string
+      enum: [retry_reserve, retry_authorize, retry_capture, retry_ship, retry_release, retry_refund, retry_lookup,
+        retry_notify, release, refund, refund_unless_shipped, approve_finish, approve_release, approve_refund, check,
+        resolve, acknowledge, note, redeliver]
+    Denial:
+      type: string
+      enum: [invalid, not_found, role, overloaded, other_content, reference_taken, transaction_taken, effect_changed,
+        shipped, already_canceled, nothing_to_retry, paused, cannot_ask, nothing_to_resolve, nothing_to_approve,
+        shop_driving, observing, taken_over, history_full]
+    EventType: {type: string, enum: [order.accepted, order.paid, order.completed, order.canceled, order.stuck]}
+    JobAction: {type: string, enum: [retry, cancel, approve]}
+    JobResult: {type: string, enum: [waiting, done, skipped, failed, excluded]}
+    Layout: {type: string, enum: [stripe_balance, adyen_settlement, mapped, stripe_payments]}
+    RowKind:
+      type: string
+      enum: [capture, capture_reversed, refund, refund_reversed, chargeback, chargeback_reversed, fee, payout, other]
+    Verdict: {type: string, enum: [unexplained, no_statement, awaiting, agreed]}
+    Line:
+      type: string
+      enum: [matched, settled_outside, recorded_outside, awaiting, before_first, charged_earlier, in_parts, offset,
+        returned, explained, only_theirs, only_ours, amount_differs, currency_differs, charged_twice, refund_missing,
+        chargeback, missing_period, ours, theirs, unexplained, findings, fee, payout, other]
+    IncidentKind: {type: string, enum: [needs_person, provider_down, hold_expiring, deliveries_failing, statement_mismatch]}

@@ -60,7 +60,7 @@ func (d *decision) stayRefused(r *Request, op Op) {
 	// With an earlier send in doubt, their retry is a resend, and so can come too late.
 	doubtful := record.Since != 0 && step != StepVoid && step != StepUnreserve && !d.canAsk(r)
 	switch {
-	case step == StepRefund && record.Refusal == Declined && !r.CaptureFailed:
+	case step == StepRefund && record.Refusal == Declined && r.Captured:
 		cause = CauseRefundFailed
 	case doubtful && d.mayResend(r, record):
 		d.wake(d.lastResend(r, record))
@@ -108,7 +108,7 @@ func (d *decision) clearUp(r *Request, op Op) {
 		record.Try++
 		record.Since = 0
 		d.send(r, op, WhyResend)
-	case !profile.Lookup || r.Seen.At > record.SendBy && r.Seen.Outcome == NotFound && !d.urged:
+	case !profile.Lookup || r.Lookup.Sends > record.Lookups && r.lookupFoundNothing() && !d.urged:
 		d.troubleWith(CauseResendWindowPassed, r, step)
 	case r.Seen.At > landedBy && r.Seen.Outcome == Done:
 		record.startOver() // every send has had time to land, and none did

@@ -11,7 +11,7 @@ type sighting struct {
 	asOf Instant
 	// reported is set if asOf is when the change happened.
 	reported bool
-	// fresh is set for a lookup that began after the request had ended, or was last doubted.
+	// fresh is set if it is known to be newer than the request's end, or than its failed refund.
 	fresh bool
 }
 
@@ -91,7 +91,9 @@ func (d *decision) arrive(r *Request) {
 		r.Absent, r.Hold = false, ""
 		r.Cancel.RetryAt = 0
 	}
-	r.Arrived = true
+	if !r.Arrived { // a lookup that is under way may have come too early to find it
+		r.Arrived, r.StaleLookups = true, r.Lookup.Sends
+	}
 }
 
 // observeLife takes in a hold that is open, held or confirmed.
@@ -158,6 +160,8 @@ func (d *decision) observeEnd(r *Request, s sighting, at Instant) {
 	case r.Hold.Ended():
 		r.Absent = false
 		return
+	case r.RefundFailed && !s.fresh && (!s.reported || s.asOf <= r.ChangedAt):
+		return // news of the refund that has since failed
 	case r.Hold == HoldConfirmed && (r.Line != PaymentLine || s.hold != HoldCanceled):
 		// Nothing undoes a shipment, and a capture does not lapse. Only a fresh lookup that says
 		// otherwise is more than a late message.

@@ -105,7 +105,7 @@ func (d *decision) foldPlace(r *Request, reply *Reply) {
 	case a.Outcome != Refused:
 	case a.Refusal == Duplicate:
 		d.arrive(r)
-		if reply.Call.Send == 1 && d.o.RestoredAt != 0 && d.Now < d.o.RestoredAt.Add(d.profile(r.Line).ResendWindow) {
+		if reply.Call.Send == 1 && r.Hold == "" && d.o.RestoredAt != 0 && d.Now < d.o.RestoredAt.Add(d.profile(r.Line).ResendWindow) {
 			r.Unsure = true
 			d.alarm(CauseCannotVerify, r.ID)
 		}
@@ -162,7 +162,7 @@ func (d *decision) foldConfirm(r *Request, a Answer) {
 func (d *decision) foldCancel(r *Request, reply *Reply, latest bool) {
 	switch a := reply.Answer; {
 	case a.Outcome == Done, a.Refusal == AlreadyCanceled:
-		d.observe(r, sighting{hold: HoldCanceled})
+		d.observe(r, sighting{hold: HoldCanceled, fresh: reply.Call.Send > r.Cancel.Cleared})
 	case a.Refusal == Lapsed:
 		d.observe(r, sighting{hold: HoldExpired})
 	case a.Refusal == AlreadyShipped && r.Line != PaymentLine:

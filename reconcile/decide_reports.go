@@ -141,7 +141,7 @@ func (d *decision) reportRefund(r *Request, report *Report) {
 		d.addReturn(r, Return{RefundID: report.RefundID, Amount: report.Money.Amount, At: report.At})
 	}
 	if whole {
-		d.observe(r, sighting{hold: HoldCanceled, asOf: report.At, reported: true})
+		d.observe(r, sighting{hold: HoldCanceled, asOf: report.At, reported: true, fresh: true})
 	}
 }
 
@@ -171,6 +171,7 @@ func (d *decision) reportRefundFailed(r *Request, report *Report) {
 		}
 		r.Hold, r.ChangedAt, r.Captured, r.RefundFailed = HoldConfirmed, report.At, true, true
 		r.Cancel.refuse(Declined, d.Now)
+		r.Cancel.Cleared, r.StaleLookups = r.Cancel.Sends, r.Lookup.Sends
 		d.dropAlarm(CauseRefundFailed, r.ID)
 	}
 }

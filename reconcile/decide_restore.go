@@ -36,7 +36,9 @@ func (d *decision) mayHaveSuccessor(line int) bool {
 			last, ids = r, ids+1
 		}
 	}
-	early := d.o.Status == Pending && ids < maxHolds
+	// A cancel may have been wished for since the restore.
+	early := ids < maxHolds && (d.o.Status == Pending || d.o.Reason == ReasonRequested)
+	pay := d.o.Current(PaymentLine)
 	switch {
 	case last == nil:
 		return true
@@ -45,11 +47,13 @@ func (d *decision) mayHaveSuccessor(line int) bool {
 	case early && d.canAsk(&Request{Line: line}):
 		return true // one that is not found, or that came late, may have been replaced too
 	case line == PaymentLine:
-		return early && last.Hold.Ended() && !last.Unused
-	case d.canAsk(last) && d.profile(line).ResendWindow == 0 && !d.o.Current(line).usable():
-		return ids < maxLapses // this provider would take a used id for a new one, and not tell
-	case last.Manual && last.Suspected && last.TransactionID == "":
-		return early // a person who finds no trace of it is not asked without end
+		return early && last.Hold.Ended()
+	case d.canAsk(last) && d.profile(line).ResendWindow == 0:
+		// It may have shipped under any later id, and this provider would take that for a new one.
+		return ids < maxLapses && last.Hold != HoldConfirmed
+	case last.Manual && last.Unused:
+		// A person is asked about every id only if the order got far enough to use them all.
+		return early || ids < maxLapses && pay != nil && pay.Captured
 	default:
 		return last.Hold.Ended() && !last.Unused && ids < 2*maxLapses
 	}

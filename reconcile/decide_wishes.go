@@ -180,7 +180,10 @@ func (d *decision) grantResolve(w *Wish) error {
 		r.Confirm.startOver()
 	}
 	d.dropAlarm(CauseCannotVerify, r.ID)
-	d.observe(r, sighting{hold: w.Hold, transactionID: w.TransactionID})
+	d.observe(r, sighting{hold: w.Hold, transactionID: w.TransactionID, fresh: true})
+	if r.Suspected && r.Hold == HoldCanceled && r.TransactionID == "" {
+		r.acquit()
+	}
 	return nil
 }
 

@@ -36,8 +36,8 @@ type Request struct {
 	Unused    bool `json:"unused,omitzero"`
 	// Ask is set while a lookup is wanted, whatever else is planned.
 	Ask bool `json:"ask,omitzero"`
-	// StaleLookups counts the lookups that began before Ask or Unsure was set, or before the
-	// hold ended, and so tell nothing of what came after.
+	// StaleLookups counts the lookups that began before Ask or Unsure was set, or before we
+	// learned that the hold had arrived or ended. They tell nothing of what came after.
 	StaleLookups int `json:"stale_lookups,omitzero"`
 	// Captured is set while a capture stands on the provider's books, refunded or not.
 	Captured bool `json:"captured,omitzero"`

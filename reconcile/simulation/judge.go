@@ -155,7 +155,7 @@ func (w *world) judgeBooks(p *purchase, o *reconcile.Order) {
 	})
 	charged := p.confirmed(reconcile.PaymentLine)
 	// Webhooks that were applied in the period that a restore lost do not come again.
-	unheard := p.restored && (p.takenBack || p.refundFailed)
+	unheard := p.restored && (p.takenBack || p.refundFailed || o.RestoredAt == 0 && w.payment.tellsOnlyByWebhook())
 	switch {
 	case !o.Closed():
 		w.violate(p, "it is %s, and still has work planned", o.Status)
@@ -208,7 +208,7 @@ func (w *world) causeIsTrue(p *purchase, o *reconcile.Order) bool {
 	case reconcile.CauseCaptureReversed:
 		return p.takenBack && p.confirmed(reconcile.PaymentLine) == 0 && (p.shipped() > 0 || o.Status == reconcile.Completed)
 	case reconcile.CauseRefundFailed:
-		return p.refundFailed && p.confirmed(reconcile.PaymentLine) > 0
+		return p.refundFailed && (p.confirmed(reconcile.PaymentLine) > 0 || p.lostWebhook) || p.callRefused && p.lostWebhook
 	case reconcile.CauseAmountMismatch:
 		return p.wrongAmount()
 	case reconcile.CausePartlyShipped:
@@ -216,9 +216,9 @@ func (w *world) causeIsTrue(p *purchase, o *reconcile.Order) bool {
 	case reconcile.CauseCallRefused:
 		return p.callRefused
 	case reconcile.CauseKeepsLapsing:
-		return p.lapses >= 3
+		return p.lapses >= 3 || len(o.Requests) > 10 && p.lapses > 0 // its replacements could not be proven
 	case reconcile.CauseResultOverdue:
-		return !w.payment.traits.Lookup && (p.lostWebhook || p.restored)
+		return w.payment.tellsOnlyByWebhook() && (p.lostWebhook || p.restored)
 	case reconcile.CauseResendWindowPassed:
 		return r != nil && w.beyondAsking(p, r)
 	case reconcile.CauseCannotVerify:
@@ -235,7 +235,8 @@ func (w *world) causeIsTrue(p *purchase, o *reconcile.Order) bool {
 // beyondAsking reports whether a request's provider could have been unable to tell its outcome.
 func (w *world) beyondAsking(p *purchase, r *reconcile.Request) bool {
 	traits := w.providerOf(r.Line).traits
-	longFaults := w.calm.Sub(epoch) >= resendWindow || p.checkout.Deadline.Sub(epoch) > resendWindow
+	longFaults := w.calm.Sub(epoch) >= resendWindow || p.checkout.Deadline.Sub(epoch) > resendWindow ||
+		w.odds[delayWebhook] > 0 && w.providerOf(r.Line).tellsOnlyByWebhook()
 	waitedForPerson := p.tracked() || p.restored || p.callRefused || p.refundFailed || p.lostWebhook || p.byHand || p.wrongAmount() ||
 		!w.payment.idempotent() || !w.stock.idempotent()
 	switch {

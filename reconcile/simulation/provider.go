@@ -98,6 +98,8 @@ func (w *world) anyProvider() *provider {
 // idempotent reports whether the provider recognizes a call that it gets twice.
 func (at *provider) idempotent() bool { return at == nil || at.traits.ResendWindow > 0 }
 
+func (at *provider) tellsOnlyByWebhook() bool { return at.traits.Adopts && !at.traits.Lookup }
+
 // findable returns the hold that the provider can still find by a request id.
 func (w *world) findable(r request) *hold {
 	h, window := r.purchase.byRequest(r.RequestID), w.providerOf(r.line).traits.FindWindow

@@ -157,7 +157,7 @@ func (t *task) call(planned *reconcile.PlannedCall, collect func(reconcile.Reply
 			r := request{t.order.Call(planned), t.purchase, planned.Line, planned.Op, byUs}
 			var frozen time.Duration
 			if t.providerOf(r.line).idempotent() && t.strikes(freeze) {
-				frozen, t.late = t.upTo(maxFreeze), true
+				frozen, t.late = pick(t.world, t.upTo(maxFreeze), maxFreeze), true
 				t.tell(t.purchase, "the sender of %s %s freezes for %s", r.op, short(r.RequestID), frozen)
 			}
 			t.after(frozen, func() {

@@ -92,8 +92,11 @@ type world struct {
 
 func newWorld(seed uint64, t timeline, tell bool) *world {
 	w := &world{timeline: t, random: rand.New(rand.NewPCG(seed, 0)), telling: tell}
+	present := pick(w, 0.2, 0.4, 0.4, 0.8)
 	for f := range w.odds {
-		w.odds[f] = pick(w, 0, 0, 0, 0, 0.02, 0.1, 0.3)
+		if w.chance(present) {
+			w.odds[f] = pick(w, 0.02, 0.1, 0.3)
+		}
 	}
 	w.odds[crash] /= 4 // these two strike at every step
 	w.odds[freeze] /= 4

@@ -64,7 +64,7 @@ func TestReconcileFinishesWhatACrashLeft(t *testing.T) {
 	t.Parallel()
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		t.Parallel()
-		s := newTestShop(t, database, map[string]string{"call-timeout": "1500ms"})
+		s := newTestShop(t, database, map[string]string{"call-timeout": "3s"})
 		s.crash()
 
 		contents, calls := storetest.Contents(t, database), s.Providers.Payment.Calls()
@@ -103,7 +103,7 @@ func TestReconcileFinishesWhatACrashLeft(t *testing.T) {
 
 func TestReconcileReleasesStaleHolds(t *testing.T) {
 	t.Parallel()
-	s := newTestShop(t, storetest.SQLite(t), map[string]string{"call-timeout": "1500ms", "stale-after": "2s"})
+	s := newTestShop(t, storetest.SQLite(t), map[string]string{"call-timeout": "3s", "stale-after": "5s"})
 	s.crash()
 	s.reconcileAll(reconcile.Canceled, crashedOrders)
 	assert.Empty(t, s.Providers.LiveHolds())

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -75,7 +76,7 @@ func (s *Settings) readFile(path string) error {
 	}
 	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
 	if err := toml.NewDecoder(bytes.NewReader(content)).DisallowUnknownFields().Decode(s); err != nil {
-		return explain(path, err)
+		return locate(path, content, err)
 	}
 	var given map[string]any // only its keys are read
 	if err := toml.Unmarshal(content, &given); err != nil {
@@ -104,9 +105,32 @@ func explain(path string, err error) error {
 		return errors.Join(faults...)
 	}
 	if failure, ok := errors.AsType[*toml.DecodeError](err); ok {
-		return at(failure, strings.TrimPrefix(failure.Error(), "toml: "))
+		message := strings.TrimPrefix(failure.Error(), "toml: ")
+		if kind := wrongKind.FindStringSubmatch(message); kind != nil {
+			message = "a TOML " + kind[1] + " does not fit here; text and durations take quotes, and numbers, true and false take none"
+		}
+		return at(failure, message)
 	}
 	return fmt.Errorf("%s: %w", path, err)
+}
+
+var wrongKind = regexp.MustCompile(`^cannot decode TOML (.+?) into `)
+
+// locate finds the line of a refused value that has no quotes, which the decoder does not tell:
+// it is the first at which the file, read up to there, fails the same way.
+func locate(path string, content []byte, err error) error {
+	if _, placed := errors.AsType[*toml.DecodeError](err); placed {
+		return explain(path, err)
+	}
+	var number, end int
+	for line := range bytes.Lines(content) {
+		number, end = number+1, end+len(line)
+		if same := toml.Unmarshal(content[:end], new(Settings)); same != nil && same.Error() == err.Error() {
+			key, _, _ := bytes.Cut(line, []byte("="))
+			return fmt.Errorf("%s, line %d: %s: %w", path, number, bytes.TrimSpace(key), err)
+		}
+	}
+	return explain(path, err)
 }
 
 func (s *Settings) checkToken() error {

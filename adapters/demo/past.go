@@ -16,7 +16,7 @@ const (
 	pastHours = 7 * 24
 	// troubleEvery is the hours between two in which some orders were stuck and healed.
 	troubleEvery = 9
-	// pastWorkers is how many hours are made at once, so that their saves share commits.
+	// pastWorkers is how many moments are made at once, so that their saves share commits.
 	pastWorkers = 32
 	healedAfter = 40 * time.Second
 )
@@ -24,8 +24,8 @@ const (
 // ordersByHour is a day's trade, from midnight.
 var ordersByHour = [24]int{2, 1, 1, 1, 1, 1, 2, 2, 3, 4, 4, 5, 6, 5, 4, 4, 4, 5, 6, 7, 8, 7, 5, 3}
 
-// An hour is some purchases of the past.
-type hour struct {
+// A moment is some purchases of the past.
+type moment struct {
 	ago       time.Duration
 	purchases []purchase
 	heals     bool
@@ -44,21 +44,21 @@ func (w *World) MakePast(ctx context.Context, store reconcile.Store, config reco
 		}
 		return errors.Join(work(engine), engine.Drain(context.WithoutCancel(ctx)))
 	}
-	hours := w.planPast()
+	moments := w.planPast()
 	var group errgroup.Group
 	group.SetLimit(pastWorkers)
-	for _, h := range hours {
-		group.Go(func() error { return at(h.ago, func(e *reconcile.Engine) error { return h.order(ctx, e) }) })
+	for _, m := range moments {
+		group.Go(func() error { return at(m.ago, func(e *reconcile.Engine) error { return m.order(ctx, e) }) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
 	// Oldest first, since a sweep takes up whatever is due by its own clock.
-	for _, h := range hours {
-		if !h.heals {
+	for _, m := range moments {
+		if !m.heals {
 			continue
 		}
-		if err := at(h.ago-healedAfter, func(e *reconcile.Engine) error {
+		if err := at(m.ago-healedAfter, func(e *reconcile.Engine) error {
 			_, err := e.Sweep(ctx, reconcile.TriggerTimer, nil)
 			return err
 		}); err != nil {
@@ -68,8 +68,8 @@ func (w *World) MakePast(ctx context.Context, store reconcile.Store, config reco
 	return nil
 }
 
-func (h hour) order(ctx context.Context, engine *reconcile.Engine) error {
-	for _, p := range h.purchases {
+func (m moment) order(ctx context.Context, engine *reconcile.Engine) error {
+	for _, p := range m.purchases {
 		if _, _, err := engine.Checkout(ctx, p.checkout()); err != nil {
 			return err
 		}
@@ -77,22 +77,26 @@ func (h hour) order(ctx context.Context, engine *reconcile.Engine) error {
 	return nil
 }
 
-func (w *World) planPast() (hours []hour) {
+func (w *World) planPast() (moments []moment) {
 	healing := []fate{captureReplyLost, shippingFailsOnce, authorizationReplyLost}
 	for back := pastHours; back > 0; back-- {
-		h := hour{ago: time.Duration(back)*time.Hour - rand.N(20*time.Minute), heals: back%troubleEvery == 2}
-		for range ordersByHour[time.Now().Add(-h.ago).Hour()] + rand.N(2) {
-			h.purchases = append(h.purchases, w.newPurchase(everydayFate(), 1))
-		}
-		if h.heals {
+		start := time.Duration(back) * time.Hour
+		if back%troubleEvery == 2 {
+			m := moment{ago: start, heals: true}
 			for _, f := range healing[:1+rand.N(len(healing))] {
-				h.purchases = append(h.purchases, w.newPurchase(f, 1))
+				m.purchases = append(m.purchases, w.newPurchase(f, 1))
 			}
+			moments = append(moments, m)
 		}
-		hours = append(hours, h)
+		orders := ordersByHour[time.Now().Add(-start).Hour()] + 1 + rand.N(2)
+		gap := time.Hour / time.Duration(orders)
+		for i := range orders {
+			ago := start - time.Duration(i)*gap - rand.N(gap/2)
+			moments = append(moments, moment{ago: ago, purchases: []purchase{w.newPurchase(everydayFate(), 1)}})
+		}
 	}
 	for i, f := range []fate{cannotBeShipped, shippingRefusedOnce, captureTurnedAway, shippingRefusedOnce, shippingRefusedOnce} {
-		hours = append(hours, hour{ago: time.Duration(35-7*i) * time.Minute, purchases: []purchase{w.newPurchase(f, 1)}})
+		moments = append(moments, moment{ago: time.Duration(35-7*i) * time.Minute, purchases: []purchase{w.newPurchase(f, 1)}})
 	}
-	return hours
+	return moments
 }

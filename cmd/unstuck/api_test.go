@@ -176,7 +176,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	webtest.Walk{
 		Routes: wired.web.Routes, Access: wired.access, Contents: storetest.Contents(t, database),
 		Public: []string{
-			"GET /healthz", "GET /healthz/sweep", "GET /readyz", "GET /static/*", "POST /preferences",
+			"GET /healthz", "GET /healthz/sweep", "GET /readyz", "GET /static/*", "POST /preferences", "GET /openapi.yaml", "GET /openapi.json",
 			"GET /login", "POST /login", "GET /login/link", "POST /login/link", "POST /webhooks/:name",
 		},
 	}.Run(t)

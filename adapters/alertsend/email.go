@@ -32,6 +32,7 @@ const maxErrorRunes = 300
 
 // A MailServer is where e-mail is handed in.
 type MailServer struct {
+	// scheme says how the connection is really made.
 	scheme, host string
 	port         int
 	user         *url.Userinfo
@@ -52,13 +53,11 @@ func ParseMailServer(key, text string) (MailServer, error) {
 	if u.Scheme == plainText && u.User != nil {
 		return MailServer{}, fmt.Errorf("%s would send its password unencrypted; use smtp:// or smtps://", key)
 	}
+	// A relay on this machine seldom has a certificate to trust. A name gives the zero address.
+	if address, _ := netip.ParseAddr(u.Hostname()); u.Scheme == startTLS && (u.Hostname() == "localhost" || address.IsLoopback()) {
+		u.Scheme = plainText
+	}
 	return MailServer{u.Scheme, u.Hostname(), int(port), u.User}, nil
-}
-
-// encrypts is false for a relay on this machine, whose certificate is seldom one to trust.
-func (s MailServer) encrypts() bool {
-	address, _ := netip.ParseAddr(s.host) // a name gives the zero address
-	return s.scheme == implicitTLS || s.scheme == startTLS && s.host != "localhost" && !address.IsLoopback()
 }
 
 // Email sends plain text.
@@ -99,9 +98,10 @@ func (e Email) Send(ctx context.Context, m alert.Message, words alert.Words) err
 func (e Email) options(ctx context.Context) []mail.Option {
 	config := cmp.Or(e.TLS, &tls.Config{ServerName: e.Server.host, MinVersion: tls.VersionTLS12})
 	dial, policy := (&net.Dialer{}).DialContext, mail.NoTLS
-	if e.Server.scheme == implicitTLS {
+	switch e.Server.scheme {
+	case implicitTLS:
 		dial = (&tls.Dialer{Config: config}).DialContext
-	} else if e.Server.encrypts() {
+	case startTLS:
 		policy = mail.TLSMandatory
 	}
 	options := []mail.Option{

@@ -24,6 +24,7 @@ import (
 
 // A letter is what a mail server was handed.
 type letter struct {
+	upgraded   bool
 	login      string
 	recipients []string
 	data       string
@@ -33,6 +34,8 @@ type letter struct {
 type mailServer struct {
 	// replies replaces the answers to some verbs. An empty one is never given.
 	replies map[string]string
+	// upgrade, if set, is offered through STARTTLS.
+	upgrade *tls.Config
 	letters chan letter
 }
 
@@ -46,14 +49,15 @@ func (s *mailServer) start(t *testing.T, config *tls.Config) string {
 	go func() {
 		if conn, err := listener.Accept(); err == nil {
 			defer conn.Close()
-			s.converse(textproto.NewConn(conn))
+			s.converse(conn)
 		}
 	}()
 	return listener.Addr().String()
 }
 
-func (s *mailServer) converse(conn *textproto.Conn) {
+func (s *mailServer) converse(socket net.Conn) {
 	var l letter
+	conn := textproto.NewConn(socket)
 	for reply := "220 ready"; reply == "" || conn.PrintfLine("%s", reply) == nil; {
 		line, err := conn.ReadLine()
 		if err != nil {
@@ -66,7 +70,12 @@ func (s *mailServer) converse(conn *textproto.Conn) {
 		}
 		switch reply = "250 ok"; verb {
 		case "EHLO":
-			reply = "250-hello\r\n250 AUTH PLAIN"
+			if reply = "250-hello\r\n250 AUTH PLAIN"; s.upgrade != nil && !l.upgraded {
+				reply = "250-hello\r\n250 STARTTLS"
+			}
+		case "STARTTLS":
+			_ = conn.PrintfLine("220 go ahead")
+			conn, l.upgraded, reply = textproto.NewConn(tls.Server(socket, s.upgrade)), true, ""
 		case "AUTH":
 			login, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(rest, "PLAIN "))
 			l.login, reply = string(login), "235 welcome"
@@ -110,18 +119,39 @@ func TestEmailKeepsTextOutOfItsHeaders(t *testing.T) {
 	assert.Equal(t, awkward.Body+"\n\n"+awkward.Link+"\n", string(body))
 }
 
-func TestEmailOverTLSChecksTheCertificate(t *testing.T) {
+// certificates returns the two ends of TLS on loopback.
+func certificates() (server, client *tls.Config) {
 	donor := httptest.NewTLSServer(nil)
 	donor.Close()
+	client = &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "127.0.0.1"}
+	client.RootCAs.AddCert(donor.Certificate())
+	return &tls.Config{Certificates: donor.TLS.Certificates}, client
+}
+
+func TestEmailOverTLSChecksTheCertificate(t *testing.T) {
 	var server, stranger mailServer
-	config := &tls.Config{Certificates: donor.TLS.Certificates}
+	config, trusting := certificates()
 	assert.ErrorContains(t, emailTo(t, "smtps://"+stranger.start(t, config)).Send(t.Context(), opened, awkward), "certificate")
 
 	email := emailTo(t, "smtps://ops:secret@"+server.start(t, config))
-	email.TLS = &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "127.0.0.1"}
-	email.TLS.RootCAs.AddCert(donor.Certificate())
+	email.TLS = trusting
 	require.NoError(t, email.Send(t.Context(), opened, awkward))
 	assert.Equal(t, "\x00ops\x00secret", (<-server.letters).login)
+}
+
+func TestAServerElsewhereMustOfferSTARTTLS(t *testing.T) {
+	config, trusting := certificates()
+	send := func(fake *mailServer) error {
+		email := emailTo(t, "smtp://ops:secret@mail.example.com")
+		email.Server, email.TLS = email.Server.At(emailTo(t, "smtp://"+fake.start(t, nil)).Server), trusting
+		return email.Send(t.Context(), opened, awkward)
+	}
+	assert.ErrorContains(t, send(&mailServer{}), "STARTTLS")
+	server := mailServer{upgrade: config}
+	require.NoError(t, send(&server))
+	l := <-server.letters
+	assert.True(t, l.upgraded)
+	assert.Equal(t, "\x00ops\x00secret", l.login)
 }
 
 func TestEmailFailures(t *testing.T) {

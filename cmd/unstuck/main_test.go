@@ -71,7 +71,7 @@ func newTestShop(t *testing.T, database string, settings map[string]string) *tes
 
 // wired boots the program in this process, and starts nothing.
 func (s *testShop) wired() *server {
-	settings, err := config.Load(config.Sources{Flags: s.flags})
+	settings, err := config.Load(config.Sources{File: s.flags["config"], Flags: s.flags})
 	require.NoError(s.t, err)
 	p, err := openProgram(s.t.Context(), settings, slog.New(slog.NewTextHandler(s.t.Output(), &slog.HandlerOptions{Level: slog.LevelError})))
 	require.NoError(s.t, err)

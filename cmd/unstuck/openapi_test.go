@@ -2,9 +2,10 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
+	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -30,10 +31,10 @@ import (
 )
 
 func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
-	s := bootServer(t, storetest.SQLite(t), `database = '$DATABASE'`, io.Discard)
+	s := newTestShop(t, storetest.SQLite(t), nil)
 	pages := regexp.MustCompile(`^/(login|static|preferences)`)
 	registered, documented := map[string]string{}, map[string]string{}
-	for _, route := range s.web.List() {
+	for _, route := range s.serve().web.List() {
 		if route.Door == guard.DoorAPI || route.Door == guard.DoorPublic && !pages.MatchString(route.Path) {
 			path := regexp.MustCompile(`:(\w+)`).ReplaceAllString(route.Path, "{$1}")
 			registered[route.Method+" "+path] = fmt.Sprint(route.Roles, route.Door == guard.DoorPublic)
@@ -67,7 +68,9 @@ func (d apiDocument) fieldsOf(place documentPlace) []string {
 
 // No walk through the API meets every optional field, or every value of a set.
 func TestOpenAPIHasEveryFieldAndValue(t *testing.T) {
-	d := fetchAPIDocument(t, bootServer(t, storetest.SQLite(t), `database = '$DATABASE'`, io.Discard).url)
+	s := newTestShop(t, storetest.SQLite(t), nil)
+	s.serve()
+	d := fetchAPIDocument(t, s.url)
 	assert.NotContains(t, d.tree.Raw, ":null", "an unquoted comma in a {flow} mapping makes a key of what follows")
 	schemas := documentPlace{"components", "schemas"}
 	for name := range d.tree.Get("components.schemas").Map() {
@@ -94,23 +97,12 @@ func TestOpenAPIHasEveryFieldAndValue(t *testing.T) {
 	}
 }
 
-const documentedSettings = `
-database = '$DATABASE'
-sweep_every = "50ms"
-stock_url = "$SANDBOX/stock"
-stock_lookup = true
-notify_url = %[1]q
-notify_secret = %[3]q
-alert_webhook_url = %[2]q
-alert_webhook_secret = %[3]q
-alert_after = "1ms"
-alert_clear_after = "1ms"
-
+const documentedProvider = `
 [providers.payment.hold]
 kind = "payment"
-url = "$SANDBOX/payment"
+url = %q
 lookup = true
-webhook_secret = %[3]q
+webhook_secret = %q
 
 [providers.payment.statement]
 currency = "JPY"
@@ -120,15 +112,22 @@ columns = { key = ["No"], date = "Date", amount = "Amount", our_id = "Order" }
 // An apiWalk uses every operation of the API.
 type apiWalk struct {
 	t                     *testing.T
-	server                *bootedServer
+	server                *server
 	anyone, shop, manager apiCaller
 }
 
 func TestOpenAPIDescribesTheRealExchanges(t *testing.T) {
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		notifications, alerts, secret := newPostbox(t), newPostbox(t), notify.NewSecret()
-		s := bootServer(t, database, fmt.Sprintf(documentedSettings, notifications.url, alerts.url, secret), io.Discard)
-		w := apiWalk{t: t, server: s, anyone: apiCaller{fetchAPIDocument(t, s.url), s.url, http.Header{}, map[string]bool{}}}
+		file := filepath.Join(t.TempDir(), "unstuck.toml")
+		s := newTestShop(t, database, map[string]string{
+			"config": file, "notify-url": notifications.url, "alert-webhook-url": alerts.url, "alert-webhook-secret": secret,
+			"alert-after": "1ms", "alert-clear-after": "1ms",
+		})
+		require.NoError(t, os.WriteFile(file, fmt.Appendf(nil, documentedProvider, s.flags["payment-url"], secret), 0o600))
+		delete(s.flags, "payment-url")
+		w := apiWalk{t: t, server: s.serve()}
+		w.anyone = apiCaller{fetchAPIDocument(t, s.url), s.url, http.Header{}, map[string]bool{}}
 		w.shop, w.manager = w.as(reconcile.Shop), w.as(reconcile.Manager)
 		w.orders()
 		w.bulkJobs()
@@ -142,7 +141,7 @@ func TestOpenAPIDescribesTheRealExchanges(t *testing.T) {
 			}
 		}
 		for name, box := range map[string]*postbox{"notification": notifications, "alert": alerts} {
-			w.until(func() bool { return len(box.received()) >= 2 })
+			waitUntil(t, "webhooks come", func() bool { return len(box.received()) >= 2 })
 			operation := documentPlace{"webhooks", name, "post"}
 			for _, request := range box.received() {
 				w.anyone.checkBody(operation.and("requestBody"), request.header.Get("Content-Type"), request.body)
@@ -160,17 +159,9 @@ func (w apiWalk) as(role reconcile.Role) apiCaller {
 	return w.anyone.with(http.Header{"Authorization": {"Bearer " + token}})
 }
 
-// until polls on the test's own goroutine, where a failed check may end it.
-func (w apiWalk) until(condition func() bool) {
-	w.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(10 * time.Millisecond) {
-		require.True(w.t, time.Now().Before(deadline), "waited in vain")
-	}
-}
-
 func (w apiWalk) awaitOrder(id, field, want string) {
 	w.t.Helper()
-	w.until(func() bool {
+	waitUntil(w.t, id+" has "+field+" "+want, func() bool {
 		return w.shop.call(200, "GET /v1/orders/{id}?include=requests,history", id, "").Get(field).String() == want
 	})
 }
@@ -207,6 +198,7 @@ func (w apiWalk) orders() {
 	w.shop.call(409, "POST /v1/orders/{id}/cancel", "ord-1", "")
 	w.shop.call(409, "POST /v1/orders/{id}/retry", "ord-1", "")
 	w.shop.call(200, "POST /v1/orders/{id}/retry", "refused", `{"note": "again", "expect": "retry_ship"}`)
+	w.awaitOrder("refused", `history.#(kind=="deed").deed.note`, "again")
 	w.shop.call(200, "POST /v1/orders/{id}/cancel", "declined", `{"note": "gone"}`)
 }
 
@@ -266,7 +258,7 @@ func (w apiWalk) publicRoutes(secret string) {
 	for _, path := range []string{"/healthz", "/readyz", "/openapi.yaml", "/openapi.json"} {
 		w.anyone.call(200, "GET "+path, "", "")
 	}
-	w.until(func() bool {
+	waitUntil(w.t, "a sweep has finished", func() bool {
 		status, _ := w.anyone.try("GET /healthz/sweep", "", "")
 		return status == http.StatusOK
 	})

@@ -15,6 +15,7 @@ import (
 func FuzzWebhook(f *testing.F) {
 	f.Add("AUTHORISATION", "true", "req1", "JPY", int64(1200), `{"live": "false", "notificationItems": [{"NotificationRequestItem": {"amount": {"value": 1}}}]}`)
 	f.Add("REFUND", "true", "req1", "ISK", int64(50000), `{"notificationItems": []}`)
+	f.Add("CAPTURE", "true", "req1", "USD", int64(-1), `null`)
 	f.Add("CANCEL_OR_REFUND", "false", "", "", int64(0), ``)
 	provider, err := adyen.New(adyentest.Config("http://127.0.0.1"), 1)
 	require.NoError(f, err)

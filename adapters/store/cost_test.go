@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,6 +17,7 @@ func failureOf[Result any](_ Result, err error) error { return err }
 
 // everydayWork is what a sweep, the console and the hourly jobs ask of the store.
 func everydayWork(ctx context.Context, s *store.Store) map[string]func() error {
+	now := reconcile.Instant(2000)
 	work := map[string]func() error{
 		"claim due":     func() error { return failureOf(s.ClaimDue(ctx, 5000, 5000, 256)) },
 		"claim parked":  func() error { return failureOf(s.ClaimParked(ctx, captureRoute, 5000, 5000, 256)) },
@@ -30,7 +30,8 @@ func everydayWork(ctx context.Context, s *store.Store) map[string]func() error {
 		"first order":   func() error { return failureOf(s.DailyTotals().FirstOrderAt(ctx)) },
 		"a day's total": func() error { return failureOf(s.DailyTotals().CountBetween(ctx, 1000, 2000)) },
 		"prune": func() error {
-			return failureOf(s.Prune(ctx, reconcile.Retention{EraseAfter: time.Hour, KeepFor: day}, reconcile.Instant(0).Add(day/2)))
+			now += 50 // so that as many more orders are old enough each time
+			return failureOf(s.Prune(ctx, reconcile.Retention{}, now))
 		},
 	}
 	for name, filter := range map[string]reconcile.Filter{
@@ -56,17 +57,19 @@ func TestCostFollowsOpenWorkAndNotHistory(t *testing.T) {
 		for i := range 100 {
 			create(t, s, fmt.Sprint("stale-", i), stick)
 		}
+		work := everydayWork(ctx, s)
 		costs := func(from, to int) map[string]int {
 			numbers := fmt.Sprintf(`WITH RECURSIVE numbers (n) AS (SELECT %d UNION ALL SELECT n + 1 FROM numbers WHERE n < %d) `, from, to)
 			db.MustExec(numbers + `INSERT INTO orders (id, version, user_id, currency, amount, payment_provider, stock_provider, status,
 				created_at, updated_at, spec, progress, history)
-				SELECT 'done-' || n, 4, 'u' || n, 'JPY', 100, 'pay', 'stock', 'completed', 2000 + n, 2000 + n, '{}', '{}', '[]' FROM numbers`)
+				SELECT 'done-' || n, 4, 'u' || n, 'JPY', 100, 'pay', 'stock', 'completed', 2000 + n, 2000 + n, '{}',
+				'{"requests": [{"id": "r", "line": 1}]}', '[]' FROM numbers`)
 			db.MustExec(numbers + `INSERT INTO order_keys (hash, order_id) SELECT n, 'done-' || n FROM numbers`)
 			if store.IsPostgres(database) {
 				db.MustExec(`ANALYZE`) // as autovacuum would
 			}
 			costs := map[string]int{}
-			for name, do := range everydayWork(ctx, s) {
+			for name, do := range work {
 				before := reads()
 				require.NoError(t, do(), name)
 				costs[name] = reads() - before

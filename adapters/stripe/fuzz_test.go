@@ -19,6 +19,7 @@ func FuzzWebhook(f *testing.F) {
 	f.Add("v1=,t=-1", `{"id": "evt_2", "type": "refund.updated",
 		"data": {"object": {"id": "re_1", "payment_intent": "pi_1", "status": "succeeded", "amount": 500, "currency": "usd"}}}`)
 	f.Add("", `{"id": "evt_3", "type": "payment_intent.payment_failed", "data": {"object": {"id": "pi_1", "status": "requires_payment_method", "currency": "usd"}}}`)
+	f.Add("t=", `{"id": "evt_4", "type": "refund.created", "data": {"object": {"payment_intent": "pi_1", "status": "succeeded", "amount": -1, "currency": "usd"}}}`)
 	provider, err := stripe.New(stripetest.Config("http://127.0.0.1"), 1)
 	require.NoError(f, err)
 	now := time.Unix(1_700_000_000, 0)

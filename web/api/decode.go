@@ -46,7 +46,7 @@ func Decode[Body any](c echo.Context, body *Body) error {
 		return malformed("the body is not text in UTF-8")
 	}
 	if len(text) > maxPooled {
-		if err := json.Unmarshal(text, new(struct{ Items itemCount })); reconcile.DenialOf(err) != "" {
+		if err := json.Unmarshal(text, new(itemLists)); reconcile.DenialOf(err) != "" {
 			return err
 		}
 	}
@@ -59,6 +59,12 @@ func Decode[Body any](c echo.Context, body *Body) error {
 		return malformed("the body goes on after its JSON object; send one object in a request")
 	}
 	return nil
+}
+
+// itemLists are the places where a body can have items.
+type itemLists struct {
+	Items itemCount
+	Order struct{ Items itemCount }
 }
 
 // An itemCount refuses too many items without keeping any. Decoded, the shortest take thirty times

@@ -80,6 +80,7 @@ func TestRequestsPastALimitAreRefusedUnderACapOnMemory(t *testing.T) {
 		order("items", items(reconcile.MaxItems+1, `{"product_id": "tea", "count": 1}`), reconcile.MaxItems),
 		order("items", items(340_000, `{}`), reconcile.MaxItems),
 		order("items", `[{"product_id": "tea", "count": 1000000001}]`, reconcile.MaxCount),
+		post("/v1/orders/past/sending", `{"order": {"items": `+items(340_000, `{}`)+`}}`, http.StatusUnprocessableEntity, "items.* 500"),
 		post("/v1/orders", strings.Repeat("[", 1e6), http.StatusBadRequest, "depth"),
 		post("/v1/orders/known/retry", `{"note": `+long(reconcile.MaxNote+1)+`}`, http.StatusUnprocessableEntity, "note.* 2000"),
 		flood("/v1/orders", `{"id": "`),

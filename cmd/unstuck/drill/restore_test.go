@@ -16,6 +16,7 @@ import (
 	"unstuck/adapters/store"
 	"unstuck/adapters/store/storetest"
 	"unstuck/reconcile"
+	"unstuck/reconcile/bulk"
 )
 
 func runPostgresProgram(t *testing.T, name string, args ...string) {
@@ -127,6 +128,31 @@ func (l *load) acknowledgeToo(ids []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.acknowledged = append(l.acknowledged, ids...)
+}
+
+func TestARestoreEndsSignInsPausesBulkJobsAndSaysWhoHasAccess(t *testing.T) {
+	t.Parallel()
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		s, db, ctx := newShop(t, database), storetest.Open(t, database), t.Context()
+		s.mustRun("token", "add", "warehouse", "--role", "shop")
+		sql := storetest.Connect(t, database)
+		sql.MustExec(`INSERT INTO users VALUES ('aiko', 'admin', false, '', '', '', 0, 0)`)
+		sql.MustExec(`INSERT INTO passes VALUES ('hash', 'session', 'aiko', '', '', 0, 9000000000000)`)
+		require.NoError(t, db.AddBulkJob(ctx, bulk.Job{ID: "refunds"}))
+		_, err := db.ChangeBulkJob(ctx, "refunds", func(job *bulk.Job) bulk.Change {
+			job.State = bulk.Running
+			return bulk.Change{}
+		})
+		require.NoError(t, err)
+
+		assert.JSONEq(t, `{"open_orders": 0, "paused_bulk_jobs": 1, "users": ["aiko"], "tokens": ["warehouse"]}`, s.mustRun("restore", "--json"))
+		job, err := db.BulkJob(ctx, "refunds")
+		require.NoError(t, err)
+		assert.Equal(t, bulk.Paused, job.State)
+		var signIns int
+		require.NoError(t, sql.Get(&signIns, `SELECT count(*) FROM passes`))
+		assert.Zero(t, signIns)
+	})
 }
 
 func TestPruningBesideAServerLosesNoOrder(t *testing.T) {

@@ -34,7 +34,7 @@ func (d Digits) FromProvider(amount int64, code string) (reconcile.Money, error)
 		return reconcile.Money{}, err
 	}
 	converted, exact := shift(amount, iso-theirs)
-	if !exact {
+	if !exact || amount < 0 {
 		return reconcile.Money{}, fmt.Errorf("the provider's amount %d cannot be written in minor units of %s", amount, currency)
 	}
 	return reconcile.Money{Amount: converted, Currency: currency}, nil

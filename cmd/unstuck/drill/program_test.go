@@ -84,7 +84,7 @@ func (s *shop) set(settings ...string) {
 func (s *shop) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(s.t.Context(), binary, args...)
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "UNSTUCK_") })
-	cmd.Env = append(inherited, s.settings...)
+	cmd.Env = slices.Concat(inherited, s.settings)
 	return cmd
 }
 

@@ -17,6 +17,11 @@ type Row struct {
 	Offers []Offer
 }
 
+// triesAgain reports whether a call is planned for what holds the order up. Telling the shop is not one.
+func (r Row) triesAgain() bool {
+	return r.Plan.Step != "" && (r.Plan.Step != reconcile.StepNotify || !r.Stuck.NeedsPerson)
+}
+
 // A List is the page Stuck, or the page Orders.
 type List struct {
 	Filter reconcile.Filter

@@ -14,6 +14,8 @@ import (
 // Order answers: what happened, and what is safe?
 type Order struct {
 	Row
+	// Role is the reader's.
+	Role reconcile.Role
 	// Check and Note are the wishes that have a place of their own on the page.
 	Check, Note Offer
 	// AskPayment and AskStock are set where the provider has a lookup.
@@ -31,7 +33,7 @@ func story(ctx context.Context, r Row) string {
 		returns = i18n.T(ctx, "story.returned", i18n.Money(ctx, sum))
 	}
 	switch at := r.Plan.At; {
-	case r.Plan.Step == "" || r.Stuck.Cause == "":
+	case !r.triesAgain() || r.Stuck.Cause == "":
 	case at >= reconcile.Never:
 		next = i18n.T(ctx, "story.parked", r.Plan.Route.Destination)
 	case at.Time().Sub(i18n.From(ctx).Now) < time.Minute:

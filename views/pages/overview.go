@@ -18,6 +18,8 @@ type Overview struct {
 	Pauses   []reconcile.Pause
 	Span     Span
 	Activity []reconcile.Activity
+	// Repaired counts the orders of [Span.RepairedFilter].
+	Repaired int64
 }
 
 // A Span is the time that the chart covers.
@@ -28,7 +30,7 @@ type Span struct {
 }
 
 // Spans lists the spans on offer.
-var Spans = []Span{{"6h", reconcile.ActivitySlot, 24}, {"24h", 30 * time.Minute, 48}, {"7d", 4 * time.Hour, 42}}
+var Spans = []Span{{"6h", reconcile.ActivitySlot, 24}, {"24h", time.Hour, 24}, {"7d", 4 * time.Hour, 42}}
 
 // SpanNamed returns a span, or else a day.
 func SpanNamed(name string) Span {
@@ -49,13 +51,14 @@ func (s Span) Bounds(r i18n.Reader) (from, to reconcile.Instant) {
 // URL is the address of the overview with this span.
 func (s Span) URL() string { return "/?span=" + s.Name }
 
+// chart leaves its totals without links, since no list selects by when an order settled.
 func (v Overview) chart(ctx context.Context) views.Chart {
 	from, _ := v.Span.Bounds(i18n.From(ctx))
 	milestones := []reconcile.Milestone{reconcile.MilestoneCompleted, reconcile.MilestoneCanceled, reconcile.MilestoneStuck}
 	chart := views.Chart{Label: i18n.T(ctx, "overview.chart"), Series: []views.Series{
-		{Name: i18n.Word(ctx, reconcile.Completed), Tone: views.Settled, URL: views.ListURL(reconcile.Filter{Status: reconcile.Completed, From: from})},
-		{Name: i18n.Word(ctx, reconcile.Canceled), Tone: views.Neutral, URL: views.ListURL(reconcile.Filter{Status: reconcile.Canceled, From: from})},
-		{Name: i18n.T(ctx, "overview.became_stuck"), Tone: views.Unknown, URL: views.ListURL(reconcile.Filter{Attention: reconcile.AnyStuck, From: from})},
+		{Name: i18n.Word(ctx, reconcile.Completed), Tone: views.Settled},
+		{Name: i18n.Word(ctx, reconcile.Canceled), Tone: views.Neutral},
+		{Name: i18n.T(ctx, "overview.became_stuck"), Tone: views.Unknown},
 	}}
 	for start := from; len(chart.Bars) < v.Span.bars; start = start.Add(v.Span.bar) {
 		bar := views.Bar{
@@ -76,13 +79,18 @@ func (v Overview) chart(ctx context.Context) views.Chart {
 	return chart
 }
 
-func (v Overview) repaired() (orders int64) {
-	for _, a := range v.Activity {
-		if a.Milestone == reconcile.MilestoneRepaired {
-			orders += a.Orders
-		}
+// RepairedFilter selects the orders of a span that were repaired without anyone.
+func (s Span) RepairedFilter(r i18n.Reader) reconcile.Filter {
+	from, _ := s.Bounds(r)
+	return reconcile.Filter{Repaired: true, From: from}
+}
+
+func (v Overview) repaired(ctx context.Context) string {
+	span := i18n.T(ctx, "span."+v.Span.Name)
+	if v.Repaired > MaxCounted {
+		return i18n.T(ctx, "overview.repaired_over", MaxCounted, span)
 	}
-	return orders
+	return i18n.T(ctx, "overview.repaired", v.Repaired, span)
 }
 
 // trouble tells of the provider that matters most: one that is failing, or else one that is paused.
@@ -167,7 +175,7 @@ func (v Overview) exposed(ctx context.Context, exposure reconcile.Exposure) view
 		Detail: i18n.T(ctx, "overview.in_orders", orders), URL: views.ListURL(reconcile.Filter{Exposure: exposure}),
 	}
 	if orders == 0 {
-		figure.Values = []string{"–"}
+		figure.Values, figure.Detail = []string{"–"}, i18n.T(ctx, "overview.in_no_orders")
 	}
 	return figure
 }

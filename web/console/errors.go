@@ -17,7 +17,7 @@ func (con *Console) showProblem(c echo.Context, problem guard.Problem) error {
 	title, help = i18n.T(ctx, title), i18n.T(ctx, help)
 	switch {
 	case problem.Code == reconcile.DeniedInvalid, problem.Status == http.StatusRequestEntityTooLarge:
-		help = problem.Detail // only this names the field and the fix
+		help = i18n.Restate(ctx, problem.Detail) // only this names the field and the fix
 	case problem.Code != "" && problem.Status == http.StatusConflict:
 		help = i18n.Word(ctx, problem.Code)
 	}

@@ -44,7 +44,7 @@ func readFilter(values url.Values, zone *time.Location) (reconcile.Filter, error
 	}
 	q.text("after") // a place in the list selects nothing
 	for name := range q.unread {
-		q.refuse(name, "left out: there is no such filter")
+		q.err = cmp.Or[error](q.err, reconcile.Deny(reconcile.DeniedInvalid, "%.40q is not a filter; leave it out", name))
 	}
 	return f, q.err
 }

@@ -13,12 +13,13 @@ import (
 	"unstuck/reconcile"
 	"unstuck/views"
 	"unstuck/web/consoletest"
+	"unstuck/web/webhooks"
 )
 
 // TestEveryLinkLeadsToASoundPage crawls the pages' content, with hostile text in it.
 func TestEveryLinkLeadsToASoundPage(t *testing.T) {
 	t.Parallel()
-	site := consoletest.Start(t, consoletest.Options{})
+	site := consoletest.Start(t, consoletest.Options{Mount: func(s *consoletest.Site) { webhooks.MountPage(s.Routes, s.Console, s.Store) }})
 	site.Busy()
 	admin := site.SignIn(reconcile.Admin)
 	hostile := admin.Get("/search?q="+url.QueryEscape(consoletest.HostileID)).Submit("#note", url.Values{"note": {consoletest.HostileID}})

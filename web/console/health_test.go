@@ -13,6 +13,7 @@ import (
 	"unstuck/adapters/sandbox"
 	"unstuck/reconcile"
 	"unstuck/views"
+	"unstuck/web/console"
 	"unstuck/web/consoletest"
 )
 
@@ -81,9 +82,25 @@ func TestFailedNotificationsComeFirstAndCanBeRedelivered(t *testing.T) {
 	assert.Contains(t, page.Read("#failing"), "Nothing is owed to the shop")
 	before := site.Shop.Attempts()
 	for range 2 {
-		assert.Equal(t, "Recorded: Redeliver.", page.Submit("#recent form:has([value=told])", nil).Read("#flash"))
+		assert.Equal(t, "The notification will be sent again, under the same id.", page.Submit("#recent form:has([value=told])", nil).Read("#flash"))
 	}
 	site.Await("told", consoletest.Closed)
 	assert.Equal(t, before+1, site.Shop.Attempts())
 	assert.Len(t, site.Shop.Events("told"), 3, "it keeps its id")
+}
+
+func TestAnOldNotificationCanBeRedeliveredFromTheListAndFromItsOrder(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	site.Place(consoletest.Checkout("first"), consoletest.Closed)
+	for i := range console.PageSize / 3 {
+		site.Place(consoletest.Checkout(fmt.Sprint("later-", i)), consoletest.Closed)
+	}
+	operator, before := site.SignIn(reconcile.Operator), site.Shop.Attempts()
+	for _, page := range []consoletest.Page{operator.Get("/notifications").Click("Next page"), operator.Get(views.OrderURL("first"))} {
+		after := page.Submit("form:has([value=redeliver]):has([value=first])", nil)
+		assert.Equal(t, page.Address, after.Address)
+		site.Await("first", consoletest.Closed)
+	}
+	assert.Equal(t, before+2, site.Shop.Attempts())
 }

@@ -1,7 +1,9 @@
 package console
 
 import (
+	"cmp"
 	"mime"
+	"net/url"
 
 	"github.com/labstack/echo/v4"
 
@@ -28,6 +30,21 @@ func Paging(c echo.Context, next reconcile.Cursor) views.Paging {
 	if next != "" {
 		query.Set("after", string(next))
 		paging.Next = views.URL(address.EscapedPath(), query)
+	}
+	return paging
+}
+
+// ShowsList reports whether a page of several lists shows one: all at first, and then only the
+// one that is paged through.
+func ShowsList(c echo.Context, name string) bool { return cmp.Or(c.QueryParam("list"), name) == name }
+
+// ListPaging is [Paging] for one of a page's several lists.
+func ListPaging(c echo.Context, name string, next reconcile.Cursor) (paging views.Paging) {
+	if c.QueryParam("list") != "" {
+		paging.First = c.Path()
+	}
+	if next != "" {
+		paging.Next = views.URL(c.Path(), url.Values{"list": {name}, "after": {string(next)}})
 	}
 	return paging
 }

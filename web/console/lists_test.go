@@ -42,8 +42,11 @@ func TestOverviewLeadsToTheRowsBehindItsNumbers(t *testing.T) {
 		assert.ElementsMatch(t, charged, listed(overview.Click("Charged, not shipped")))
 		assert.ElementsMatch(t, charged, listed(overview.Click("Provider refused the call")))
 		assert.ElementsMatch(t, []string{"ord-capture", "ord-authorize"}, listed(overview.Click("Healing")))
-		assert.Equal(t, []string{"ord-declined"}, listed(overview.Click("Canceled")))
 		assert.Equal(t, "ord-authorize", listed(viewer.Get("/stuck"))[0], "its deadline is the nearest")
+
+		site.Sandbox.RecoverUser("buyer-ord-authorize")
+		site.Await("ord-authorize", consoletest.Closed)
+		assert.Equal(t, []string{"ord-authorize"}, listed(viewer.Get("/").Click("1 order from the last 24 hours was repaired")))
 	})
 }
 

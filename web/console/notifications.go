@@ -3,7 +3,6 @@ package console
 import (
 	"crypto/rand"
 	"net/http"
-	"slices"
 
 	"github.com/labstack/echo/v4"
 
@@ -17,33 +16,25 @@ import (
 // notifiedOrders is how many orders a table of notifications covers. Each has about three.
 const notifiedOrders = PageSize / 3
 
-func (con *Console) notifications(c echo.Context) error {
-	ctx := Context(c)
-	owed, err := con.config.Store.Orders(ctx, reconcile.Filter{Undelivered: true}, After(c), notifiedOrders)
-	if err != nil {
+func (con *Console) notifications(c echo.Context) (err error) {
+	view := pages.Notifications{Redelivery: pages.Redelivery{Role: guard.Actor(c).Role, Key: rand.Text(), Back: here(c)}}
+	if view.Failing, err = con.notificationList(c, "failing", true); err != nil {
 		return err
 	}
-	view := pages.Notifications{
-		Failing: where(notificationsOf(owed.Rows), pages.Notification.Failing),
-		Paging:  Paging(c, owed.Next), Role: guard.Actor(c).Role, Key: rand.Text(),
+	if view.Others, err = con.notificationList(c, "others", false); err != nil {
+		return err
 	}
-	if After(c) == "" {
-		newest, err := con.config.Store.Orders(ctx, reconcile.Filter{}, "", notifiedOrders)
-		if err != nil {
-			return err
-		}
-		view.Recent = slices.DeleteFunc(notificationsOf(newest.Rows), pages.Notification.Failing)
-	}
-	return con.Render(c, http.StatusOK, views.Page{Title: i18n.T(ctx, "nav.notifications"), Section: views.Notifications, Body: view.Body()})
+	return con.Render(c, http.StatusOK, views.Page{Title: i18n.T(Context(c), "nav.notifications"), Section: views.Notifications, Body: view.Body()})
 }
 
-func notificationsOf(orders []*reconcile.Order) (all []pages.Notification) {
-	for _, o := range orders {
-		for _, event := range slices.Backward(o.Events) {
-			for _, delivery := range event.Deliveries {
-				all = append(all, pages.Notification{Order: o, Event: event, Delivery: delivery})
-			}
-		}
+// notificationList reads one of the page's two lists. While the other is paged through, it returns nil.
+func (con *Console) notificationList(c echo.Context, name string, failing bool) (*pages.NotificationList, error) {
+	if !ShowsList(c, name) {
+		return nil, nil
 	}
-	return all
+	orders, err := con.config.Store.Orders(c.Request().Context(), reconcile.Filter{Undelivered: failing}, After(c), notifiedOrders)
+	return &pages.NotificationList{
+		Rows:   where(pages.NotificationsOf(orders.Rows...), func(n pages.Notification) bool { return n.Failing() == failing }),
+		Paging: ListPaging(c, name, orders.Next),
+	}, err
 }

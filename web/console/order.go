@@ -31,7 +31,7 @@ func (con *Console) order(c echo.Context) error {
 	payment, _ := con.config.Engine.Profile(o.PaymentProvider)
 	stock, _ := con.config.Engine.Profile(o.StockProvider)
 	view := pages.Order{
-		Row: con.row(o), AskPayment: payment.Lookup, AskStock: stock.Lookup, Key: rand.Text(),
+		Row: con.row(o), AskPayment: payment.Lookup, AskStock: stock.Lookup, Key: rand.Text(), Role: actor.Role,
 		Check: con.offer(o, reconcile.Wish{Kind: reconcile.WishCheck, Actor: actor}),
 		Note:  con.offer(o, reconcile.Wish{Kind: reconcile.WishNote, Actor: actor, Note: "any note"}),
 	}

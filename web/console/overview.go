@@ -62,5 +62,8 @@ func (con *Console) overview(c echo.Context) (err error) {
 	if view.Activity, err = con.config.Store.Activity(ctx, from, to); err != nil {
 		return err
 	}
+	if view.Repaired, err = con.count(ctx, view.Span.RepairedFilter(i18n.From(ctx))); err != nil {
+		return err
+	}
 	return con.show(c, views.Overview, i18n.T(ctx, "nav.overview"), view.Body())
 }

@@ -123,8 +123,8 @@ func (con *Console) act(c echo.Context) error {
 		wish.Expect = reconcile.Effect(wish.Kind)
 	}
 	back := views.OrderURL(id)
-	if wish.Kind == reconcile.WishRedeliver {
-		back = string(views.Notifications)
+	if c.FormValue("back") != "" {
+		back = guard.LocalPath(c.FormValue("back"))
 	}
 	if problem := noteError(ctx, wish.Note, pages.NeedsReason(wish.Expect) || wish.Kind == reconcile.WishNote); problem != "" {
 		if !confirmed {
@@ -141,8 +141,10 @@ func (con *Console) act(c echo.Context) error {
 	denial := reconcile.DenialOf(err)
 	refusal := i18n.Sentences(ctx, i18n.T(ctx, "confirm.refused"), i18n.Word(ctx, denial))
 	switch {
-	case err == nil:
+	case err == nil && confirmed:
 		return Redirect(c, back, views.Settled, i18n.T(ctx, "confirm.granted", i18n.Word(ctx, wish.Expect)))
+	case err == nil:
+		return Redirect(c, back, views.Settled, i18n.T(ctx, "granted."+string(wish.Kind)))
 	case denial == "" || denial == reconcile.DeniedNotFound:
 		return err
 	case confirmed:

@@ -27,6 +27,7 @@ func everydayWork(ctx context.Context, s *store.Store) map[string]func() error {
 		"backlog":       func() error { return failureOf(s.Backlog(ctx)) },
 		"search":        func() error { return failureOf(s.Search(ctx, "tx-stale-7")) },
 		"first page":    func() error { return failureOf(s.Orders(ctx, reconcile.Filter{}, "", 50)) },
+		"common kind":   func() error { return failureOf(s.Orders(ctx, reconcile.Filter{Provider: "stock"}, "", 50)) },
 		"first order":   func() error { return failureOf(s.DailyTotals().FirstOrderAt(ctx)) },
 		"a day's total": func() error { return failureOf(s.DailyTotals().CountBetween(ctx, 1000, 2000)) },
 		"prune": func() error {
@@ -38,6 +39,8 @@ func everydayWork(ctx context.Context, s *store.Store) map[string]func() error {
 		"stuck": {Attention: reconcile.AnyStuck}, "by cause": {Cause: reconcile.CauseProviderDown}, "by buyer": {UserID: "buyer"},
 		"accepted": {Status: reconcile.Accepted}, "canceled": {Status: reconcile.Canceled},
 		"undelivered": {Undelivered: true}, "repaired": {Repaired: true},
+		"rare currency": {Currency: "KWD"}, "unused provider": {Provider: "other"}, "none of that kind": {Status: reconcile.Completed, Currency: "KWD"},
+		"a buyer's kind": {UserID: "buyer", Status: reconcile.Completed}, "a buyer's stuck": {Attention: reconcile.AnyStuck, UserID: "buyer"},
 	} {
 		work["list "+name] = func() error { return failureOf(s.Orders(ctx, filter, "", 50)) }
 		work["count "+name] = func() error { return failureOf(s.CountOrders(ctx, filter, 10_000)) }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"time"
 
 	"unstuck/reconcile"
 )
@@ -78,6 +79,18 @@ func (s *Store) OrdersByKey(ctx context.Context, id string) ([]*reconcile.Order,
 // OrdersByReference finds the orders with one of the shop's order numbers, the live one first.
 func (s *Store) OrdersByReference(ctx context.Context, reference string) ([]*reconcile.Order, error) {
 	return s.matching(ctx, `reference = ? ORDER BY reference_freed, created_at DESC`, reference, reference)
+}
+
+// OrdersNear finds the same buyer's other orders that are nearest in time, newest first.
+func (s *Store) OrdersNear(ctx context.Context, o *reconcile.Order, window time.Duration, eachSide int) ([]*reconcile.Order, error) {
+	if o.UserID == "" { // an import need not name the buyer
+		return nil, nil
+	}
+	const side = `SELECT ` + orderColumns + ` FROM orders o WHERE user_id = ? AND id <> ? AND created_at >= ? AND created_at < ? ORDER BY created_at`
+	var rows []orderRow
+	err := s.list(ctx, &rows, `SELECT * FROM (`+side+` LIMIT ?) later UNION ALL SELECT * FROM (`+side+` DESC LIMIT ?) earlier ORDER BY created_at DESC, id DESC`,
+		o.UserID, o.ID, o.CreatedAt+1, o.CreatedAt.Add(window), eachSide, o.UserID, o.ID, o.CreatedAt.Add(-window), o.CreatedAt+1, eachSide)
+	return readable(rows), err
 }
 
 // Search finds orders by an order id, a reference, a request id, a transaction id or a user id,

@@ -236,16 +236,7 @@ func TestListsPageThroughWhatTheirFilterSelects(t *testing.T) {
 			"4":         {Repaired: true},
 			"":          {Cause: reconcile.CauseRefundFailed},
 		} {
-			var got []string
-			for page := (reconcile.Page[*reconcile.Order]{}); ; {
-				var err error
-				page, err = s.Orders(t.Context(), filter, page.Next, 2)
-				require.NoError(t, err)
-				if got = append(got, idsOf(page.Rows)...); page.Next == "" {
-					break
-				}
-			}
-			require.Equal(t, want, strings.Join(got, ""), "%+v", filter)
+			require.Equal(t, want, strings.Join(everyPage(t, s, filter, 2), ""), "%+v", filter)
 			count, err := s.CountOrders(t.Context(), filter, 100)
 			require.NoError(t, err)
 			require.EqualValues(t, len(want), count, "%+v", filter)

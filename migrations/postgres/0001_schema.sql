@@ -16,7 +16,7 @@ CREATE TABLE orders (
     reference        text COLLATE "C",
     reference_freed  boolean NOT NULL DEFAULT false,
     adopted_id       text COLLATE "C",
-    currency         text NOT NULL,
+    currency         text COLLATE "C" NOT NULL,
     amount           bigint NOT NULL,
     payment_provider text COLLATE "C" NOT NULL,
     stock_provider   text COLLATE "C" NOT NULL,
@@ -29,12 +29,15 @@ CREATE TABLE orders (
     repaired         boolean NOT NULL DEFAULT false,
     spec             text NOT NULL,
     progress         text NOT NULL,
-    history          text NOT NULL
+    history          text NOT NULL,
+    -- Null while an order is brisk, which is while it is due within ten minutes of its creation.
+    -- An index on the status itself would cost a healthy order its heap-only updates.
+    resting_status   text COLLATE "C" GENERATED ALWAYS AS (CASE WHEN due_at IS NULL OR due_at - created_at > 600000 THEN status END) STORED
 ) WITH (fillfactor = 50, toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0.02);
 CREATE INDEX orders_by_creation ON orders (created_at, id);
 CREATE INDEX orders_by_user ON orders (user_id, created_at);
-CREATE INDEX orders_due ON orders (due_at) WHERE due_at IS NOT NULL;
-CREATE INDEX orders_unwound ON orders (created_at, id) WHERE reason IS NOT NULL;
+CREATE INDEX orders_due ON orders (due_at, (due_at - created_at)) WHERE due_at IS NOT NULL;
+CREATE INDEX orders_by_kind ON orders (resting_status, payment_provider, stock_provider, currency, created_at, id) WHERE resting_status IS NOT NULL;
 CREATE INDEX orders_undelivered ON orders (created_at, id) WHERE undelivered;
 CREATE INDEX orders_repaired ON orders (created_at, id) WHERE repaired;
 CREATE INDEX orders_by_reference ON orders (reference) WHERE reference IS NOT NULL;

@@ -31,8 +31,10 @@ CREATE TABLE orders (
 ) STRICT;
 CREATE INDEX orders_by_creation ON orders (created_at, id);
 CREATE INDEX orders_by_user ON orders (user_id, created_at);
-CREATE INDEX orders_due ON orders (due_at) WHERE due_at IS NOT NULL;
-CREATE INDEX orders_unwound ON orders (created_at, id) WHERE reason IS NOT NULL;
+CREATE INDEX orders_due ON orders (due_at, created_at) WHERE due_at IS NOT NULL;
+-- An order that is due within ten minutes of its creation is left out, so a healthy one enters with its last save.
+CREATE INDEX orders_by_kind ON orders (status, payment_provider, stock_provider, currency, created_at, id)
+    WHERE due_at IS NULL OR due_at - created_at > 600000;
 CREATE INDEX orders_undelivered ON orders (created_at, id) WHERE undelivered;
 CREATE INDEX orders_repaired ON orders (created_at, id) WHERE repaired;
 CREATE INDEX orders_by_reference ON orders (reference) WHERE reference IS NOT NULL;

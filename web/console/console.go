@@ -27,6 +27,8 @@ import (
 type Store interface {
 	Order(ctx context.Context, id string) (*reconcile.Order, error)
 	Orders(ctx context.Context, f reconcile.Filter, after reconcile.Cursor, limit int) (reconcile.Page[*reconcile.Order], error)
+	OrdersWithoutHistory(ctx context.Context, f reconcile.Filter, after reconcile.Cursor, limit int) (reconcile.Page[*reconcile.Order], error)
+	OrdersNear(ctx context.Context, o *reconcile.Order, window time.Duration, eachSide int) ([]*reconcile.Order, error)
 	CountOrders(ctx context.Context, f reconcile.Filter, most int64) (int64, error)
 	Search(ctx context.Context, text string) ([]*reconcile.Order, error)
 	Backlog(ctx context.Context) (reconcile.Backlog, error)

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"context"
 	"crypto/rand"
 	"slices"
 	"time"
@@ -36,7 +35,7 @@ func (con *Console) order(c echo.Context) error {
 		Note:  con.offer(o, reconcile.Wish{Kind: reconcile.WishNote, Actor: actor, Note: "any note"}),
 	}
 	view.Offers = append(con.offers(o, actor), con.manualOffers(o, actor)...)
-	if view.Nearby, err = con.nearby(ctx, o); err != nil {
+	if view.Nearby, err = con.config.Store.OrdersNear(ctx, o, nearbyWindow, nearbyOrders); err != nil {
 		return err
 	}
 	return con.show(c, views.Orders, i18n.T(ctx, "order.title", o.ID), view.Body())
@@ -82,17 +81,4 @@ func (con *Console) manualOffers(o *reconcile.Order, actor reconcile.Actor) []pa
 
 func doubtful(o *reconcile.Order) []reconcile.Request {
 	return slices.DeleteFunc(slices.Clone(o.Requests), func(r reconcile.Request) bool { return !r.Doubtful() })
-}
-
-func (con *Console) nearby(ctx context.Context, o *reconcile.Order) ([]*reconcile.Order, error) {
-	if o.UserID == "" { // an import may not name the buyer, and an empty filter selects everyone
-		return nil, nil
-	}
-	after, err := con.config.Store.Orders(ctx, reconcile.Filter{UserID: o.UserID, From: o.CreatedAt + 1, To: o.CreatedAt.Add(nearbyWindow)}, "", reconcile.MaxPage)
-	if err != nil {
-		return nil, err
-	}
-	before, err := con.config.Store.Orders(ctx, reconcile.Filter{UserID: o.UserID, From: o.CreatedAt.Add(-nearbyWindow), To: o.CreatedAt + 1}, "", nearbyOrders+1)
-	nearby := slices.Concat(after.Rows[max(len(after.Rows)-nearbyOrders, 0):], before.Rows)
-	return slices.DeleteFunc(nearby, func(other *reconcile.Order) bool { return other.ID == o.ID }), err
 }

@@ -140,7 +140,7 @@ func (con *Console) exportOrders(c echo.Context) error {
 		name = "stuck.csv"
 	}
 	return Export(c, name, exportHeader, func(after reconcile.Cursor) (reconcile.Page[*reconcile.Order], error) {
-		return con.config.Store.Orders(ctx, f, after, reconcile.MaxPage)
+		return con.config.Store.OrdersWithoutHistory(ctx, f, after, reconcile.MaxPage)
 	}, exportCells)
 }
 

@@ -1,0 +1,110 @@
+package store_test
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/store"
+	"unstuck/adapters/store/storetest"
+	"unstuck/reconcile"
+)
+
+func anyOf[Value any](dice *rand.Rand, values ...Value) Value { return values[dice.IntN(len(values))] }
+
+// selects is what a filter means, written without an index.
+func selects(f reconcile.Filter, o *reconcile.Order) bool {
+	providers, since := []string{"", o.PaymentProvider, o.StockProvider}, o.CreatedAt
+	if f.Stuck() {
+		providers, since = []string{"", o.Stuck.Provider}, o.Stuck.Since
+	}
+	return (!f.Stuck() || o.Stuck.Cause != "") && cmp.Or(f.Cause, o.Stuck.Cause) == o.Stuck.Cause && slices.Contains(providers, f.Provider) &&
+		cmp.Or(f.Status, o.Status) == o.Status && cmp.Or(f.Currency, o.Money.Currency) == o.Money.Currency && cmp.Or(f.UserID, o.UserID) == o.UserID &&
+		o.CreatedAt >= f.From && o.CreatedAt < cmp.Or(f.To, reconcile.Never) && since <= reconcile.Now().Add(-f.OlderThan)
+}
+
+func TestEveryWayToAListFindsTheSameOrders(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		dice, now := rand.New(rand.NewPCG(1, 2)), reconcile.Now()
+		hoursAgo := func() reconcile.Instant { return now.Add(-time.Duration(dice.IntN(9)) * time.Hour) }
+		var orders []*reconcile.Order
+		for i := range 150 {
+			orders = append(orders, create(t, s, fmt.Sprint(i), func(o *reconcile.Order) {
+				o.CreatedAt, o.Status, o.UserID = hoursAgo(), anyOf(dice, reconcile.Statuses...), anyOf(dice, "ann", "bo")
+				o.PaymentProvider, o.Money.Currency = anyOf(dice, "pay", "wallet"), anyOf[reconcile.Currency](dice, "JPY", "KWD")
+				// On each side of the bound between brisk and resting.
+				o.DueAt = anyOf(dice, o.CreatedAt-1, o.CreatedAt+600_000, o.CreatedAt+600_001, reconcile.Never)
+				if dice.IntN(3) == 0 {
+					stick(o)
+					o.Stuck.Cause, o.Stuck.Since, o.Stuck.Deadline = anyOf(dice, reconcile.Causes[:2]...), hoursAgo(), hoursAgo()
+				}
+			}))
+		}
+		for range 120 {
+			f := reconcile.Filter{
+				Attention: anyOf(dice, "", "", reconcile.AnyStuck), Cause: anyOf(dice, "", "", "", "", reconcile.Causes[0]),
+				Status: anyOf(dice, "", anyOf(dice, reconcile.Statuses...)), Provider: anyOf(dice, "", "", "pay", "stock"),
+				Currency: anyOf[reconcile.Currency](dice, "", "KWD"), UserID: anyOf(dice, "", "", "", "bo"),
+				From: anyOf(dice, 0, 0, hoursAgo()), To: anyOf(dice, 0, 0, 0, hoursAgo()), OlderThan: anyOf(dice, 0, 150*time.Minute),
+			}
+			want := slices.DeleteFunc(slices.Clone(orders), func(o *reconcile.Order) bool { return !selects(f, o) })
+			slices.SortFunc(want, func(a, b *reconcile.Order) int {
+				if f.Stuck() {
+					return cmp.Or(cmp.Compare(a.Stuck.Deadline, b.Stuck.Deadline), cmp.Compare(a.ID, b.ID))
+				}
+				return cmp.Or(cmp.Compare(b.CreatedAt, a.CreatedAt), cmp.Compare(b.ID, a.ID))
+			})
+			require.Equal(t, idsOf(want), everyPage(t, s, f, 7), "%+v", f)
+			count, err := s.CountOrders(t.Context(), f, 1000)
+			require.NoError(t, err)
+			require.EqualValues(t, len(want), count, "%+v", f)
+		}
+	})
+}
+
+func everyPage(t *testing.T, s *store.Store, f reconcile.Filter, limit int) (ids []string) {
+	t.Helper()
+	for after := reconcile.Cursor(""); ; {
+		page, err := s.Orders(t.Context(), f, after, limit)
+		require.NoError(t, err)
+		if ids, after = append(ids, idsOf(page.Rows)...), page.Next; after == "" {
+			return ids
+		}
+	}
+}
+
+func TestOrdersNearAreTheBuyersNearestOnEachSide(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		var orders []*reconcile.Order
+		for i := range 10 {
+			orders = append(orders, create(t, s, fmt.Sprint(i), func(o *reconcile.Order) { o.CreatedAt += reconcile.Instant(i) }))
+		}
+		create(t, s, "another's", func(o *reconcile.Order) { o.CreatedAt, o.UserID = orders[4].CreatedAt, "other" })
+		near, err := s.OrdersNear(t.Context(), orders[4], time.Second, 2)
+		require.NoError(t, err)
+		require.Equal(t, []string{"6", "5", "3", "2"}, idsOf(near))
+	})
+}
+
+func TestAHealthyOrdersMiddleSavesTouchNoIndex(t *testing.T) {
+	database := storetest.Postgres(t)
+	s := storetest.Open(t, database)
+	_, err := s.Reads(t.Context()) // leaves one connection, whose statistics the next call flushes
+	require.NoError(t, err)
+	order := create(t, s, "a", nil)
+	for _, status := range []reconcile.Status{reconcile.Paid, reconcile.Completed} {
+		save := next(order, func(o *reconcile.Order) { o.Status = status })
+		require.NoError(t, s.Save(t.Context(), save))
+		order = save.After
+	}
+	_, err = s.Reads(t.Context())
+	require.NoError(t, err)
+	var heapOnly int
+	require.NoError(t, storetest.Connect(t, database).Get(&heapOnly, `SELECT n_tup_hot_upd FROM pg_stat_user_tables WHERE relname = 'orders'`))
+	require.Equal(t, 2, heapOnly)
+}

@@ -69,12 +69,13 @@ func TestTheSameOrdersHoweverTheyAreWritten(t *testing.T) {
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	excel := strings.NewReplacer(",", ";", "1234.50", "1.234,50", "20.00", "20", "19.99", "19,99", "\n", "\r\n", "2026-03-14", "14.03.2026")
 	for name, text := range map[string]string{
-		"JSON Lines":    sample(t, "requests.jsonl"),
-		"pasted JSON":   "```json\n// open requests\n" + strings.ReplaceAll(sample(t, "requests.jsonl"), "1002,", "1002.0,") + "```",
-		"shuffled":      header + "\n" + strings.Join(rows, ""),
-		"joined twice":  clean + clean,
-		"German Excel":  "\uFEFFOffene Anfragen\r\n\r\n" + excel.Replace(clean) + "Total;;;;;;;;;;\r\n",
-		"from database": strings.ReplaceAll(strings.ReplaceAll(clean, ",,", ",NULL,"), ",,", `,\N,`),
+		"JSON Lines":       sample(t, "requests.jsonl"),
+		"pasted JSON":      "```json\n// open requests\n" + strings.ReplaceAll(sample(t, "requests.jsonl"), "1002,", "1002.0,") + "```",
+		"shuffled":         header + "\n" + strings.Join(rows, ""),
+		"joined twice":     clean + clean,
+		"German Excel":     "\uFEFFOffene Anfragen\r\n\r\n" + excel.Replace(clean) + "Total;;;;;;;;;;\r\n",
+		"from database":    strings.ReplaceAll(strings.ReplaceAll(clean, ",,", ",NULL,"), ",,", `,\N,`),
+		"dashes and a sum": strings.ReplaceAll(strings.ReplaceAll(clean, ",,", ",-,"), ",,", ",N/A,") + ",,,,,1274.49,,,,,\n",
 		"other words": strings.NewReplacer(header, "Order No., Idempotency-Key, Type, STATUS, Txn ID, Total, CCY, SKU, Qty, Customer ID, Date",
 			"payment", " Card", "stock", "INVENTORY", "reserved", "On hold", "captured", "Paid", "timeout", "FAILED", "USD", "usd").Replace(clean),
 	} {
@@ -120,12 +121,17 @@ func TestUnitOfAmountsIsNeverGuessed(t *testing.T) {
 func TestWordOnShipping(t *testing.T) {
 	const start = "order_id,request_id,amount,currency,"
 	for text, want := range map[string][2]bool{
-		start + "state\no,p,5,JPY,captured":       {false, false},
-		start + "state\no,p,5,JPY,Shipped":        {true, false},
-		start + "shipped\no,p,5,JPY,TRUE":         {true, false},
-		start + "shipped\no,p,5,JPY,no":           {false, true},
-		start + "shipped_at\no,p,5,JPY,2026-1-30": {true, false},
-		start + "shipped_at\no,p,5,JPY,":          {false, true},
+		start + "state\no,p,5,JPY,captured":         {false, false},
+		start + "state\no,p,5,JPY,Shipped":          {true, false},
+		start + "shipped\no,p,5,JPY,TRUE":           {true, false},
+		start + "shipped\no,p,5,JPY,no":             {false, true},
+		start + "shipped_at\no,p,5,JPY,2026-1-30":   {true, false},
+		start + "shipped_at\no,p,5,JPY,":            {false, true},
+		start + "shipped_at\no,p,5,JPY,-":           {false, true},
+		start + "shipped_at\no,p,5,JPY,not shipped": {false, true},
+		start + "shipped\no,p,5,JPY,1/2/26":         {true, false},
+
+		start + "shipped_at,date\no,p,5,JPY,0000-00-00 00:00:00,0000-00-00": {false, true},
 
 		`{"order_id": "o", "request_id": "p", "amount": 5, "currency": "JPY"}`:                     {false, false},
 		`{"order_id": "o", "request_id": "p", "amount": 5, "currency": "JPY", "shipped_at": null}`: {false, true},

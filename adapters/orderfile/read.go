@@ -102,7 +102,7 @@ func (r *reader) readAll(file io.Reader, orders *orderBook) error {
 		if rows > MaxRows {
 			return r.Fail(tabular.Column{}, "a file may have %d rows; split it between two orders", MaxRows)
 		}
-		if r.IsTotal() && r.cell(requestID) == "" && r.cell(transactionID) == "" {
+		if r.IsTotal(r.columns[orderID]) && r.cell(requestID) == "" && r.cell(transactionID) == "" {
 			continue
 		}
 		if row := r.row(); r.failure != nil {

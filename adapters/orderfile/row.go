@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,15 @@ import (
 
 // null is how databases write a cell that has no value.
 const null = "NULL"
+
+// blanks are what databases, data frames and people write in a cell that has no value.
+var blanks = []string{null, `\N`, "None", "NaN", "NaT", "N/A", "#N/A", "-", "–", "—"}
+
+// someDate is enough where it matters only that there is one, and not which.
+var someDate = regexp.MustCompile(`\d.*\d.*\d`)
+
+// zeroDate is what programs store in place of no date.
+var zeroDate = regexp.MustCompile(`^(?:0$|0000.00.00|0001.01.01|1970.01.01)`)
 
 // A row is one request.
 type row struct {
@@ -67,7 +77,8 @@ func (r *reader) require(f field, holds bool, problem string) {
 
 func (r *reader) cell(f field) string {
 	text := r.Cell(r.columns[f])
-	if strings.EqualFold(text, null) || text == `\N` {
+	isBlank := func(blank string) bool { return len(text) == len(blank) && strings.EqualFold(text, blank) }
+	if slices.ContainsFunc(blanks, isBlank) || (f == createdAt || f == shippedAt) && zeroDate.MatchString(text) {
 		return ""
 	}
 	return text
@@ -121,13 +132,23 @@ func (r *reader) readState(q *request) {
 	case q.kind == reconcile.Stock && slices.Contains(paidWords, word), q.kind == reconcile.Payment && word == "outofstock":
 		q.hold = ""
 	}
-	if r.cell(shipped) != "" {
-		yes := meaning(r, shipped, answers, "yes or no")
-		q.shipped, q.unshipped = q.shipped || yes, !yes
+	r.readShipping(q, shipped)
+	r.readShipping(q, shippedAt)
+	// A key that a JSON object lacks is an empty cell too, and says nothing.
+	if column := r.columns[shippedAt]; r.cell(shippedAt) == "" && column.Present() && (!r.fromJSON || r.Cell(column) != "") {
+		q.unshipped = true
 	}
-	if r.cell(shippedAt) != "" {
+}
+
+// readShipping takes a yes, a no or a date, whichever the column is named for.
+func (r *reader) readShipping(q *request, f field) {
+	text := r.cell(f)
+	if text == "" {
+		return
+	}
+	if someDate.MatchString(text) || meaning(r, f, answers, "yes, no, or the date of shipping") {
 		q.shipped = true
-	} else if column := r.columns[shippedAt]; column.Present() && (!r.fromJSON || r.Cell(column) == null) {
+	} else {
 		q.unshipped = true
 	}
 }

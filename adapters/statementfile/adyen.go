@@ -40,7 +40,7 @@ func (a adyenAmounts) read(s *sheet) reconcile.Money {
 
 func bindAdyen(s *sheet) readLine {
 	var (
-		psp, merchantReference = s.need("Psp Reference"), s.need("Merchant Reference")
+		psp, merchantReference = s.needID("Psp Reference"), s.need("Merchant Reference")
 		kind, modification     = s.need("Type"), s.need("Modification Reference")
 		created, zone          = s.need("Creation Date"), s.maybe("TimeZone")
 		account, batch         = s.maybe("Merchant Account"), s.maybe("Batch Number")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -90,7 +91,9 @@ type sheet struct {
 	*tabular.Reader
 	zone     *time.Location
 	unlinked string
-	err      error
+	// ids are the columns that identify a row.
+	ids []tabular.Column
+	err error
 }
 
 func (s *sheet) rows(read readLine) func(yield func(statement.Row, error) bool) {
@@ -98,7 +101,7 @@ func (s *sheet) rows(read readLine) func(yield func(statement.Row, error) bool) 
 		var rows []statement.Row
 		for s.Next() {
 			s.err = s.Aligned()
-			if rows = read(rows[:0]); s.err != nil && s.IsTotal() {
+			if rows = read(rows[:0]); s.err != nil && s.IsTotal(s.ids...) {
 				continue
 			} else if s.err != nil {
 				yield(statement.Row{}, s.err)
@@ -129,6 +132,12 @@ func (s *sheet) fail(c tabular.Column, format string, args ...any) {
 func (s *sheet) need(names ...string) tabular.Column {
 	column, err := s.Require(names...)
 	s.keep(err)
+	return column
+}
+
+func (s *sheet) needID(name string) tabular.Column {
+	column := s.need(name)
+	s.ids = append(s.ids, column)
 	return column
 }
 
@@ -185,7 +194,11 @@ func (s *sheet) time(c tabular.Column, zone *time.Location) reconcile.Instant {
 	return reconcile.InstantOf(at)
 }
 
-// kind reads a provider's word for a row. Providers add words, and none of those is a payment.
+// paymentWord is how the words start that speak of a buyer's money.
+var paymentWord = regexp.MustCompile(`^(?:charge|capture|settled|refund|dispute|payment(?:refund|reversal|failure|$))`)
+
+// kind reads a provider's word for a row. Providers add words, and such rows are set aside, unless
+// that could hide a payment.
 func (s *sheet) kind(c tabular.Column, words map[string]statement.Kind) statement.Kind {
 	word := s.word(c)
 	if word == "" {
@@ -193,6 +206,10 @@ func (s *sheet) kind(c tabular.Column, words map[string]statement.Kind) statemen
 	}
 	if kind, known := words[word]; known {
 		return kind
+	}
+	if paymentWord.MatchString(word) {
+		s.fail(c, "%.40q seems to concern a payment, and is not a word that this layout is known to have; "+
+			"use the file as it was exported, or map its columns and kinds under [providers.NAME.statement]", s.Cell(c))
 	}
 	return statement.Other
 }

@@ -79,6 +79,16 @@ func TestLayouts(t *testing.T) {
 				"ch_1;2024-05-01 09:00:00;19,99;5,00;eur;true;Paid;pi_1;req_1\nch_2;2024-05-01 09:00:00;1,00;1,00;eur;false;Refunded;pi_2;\n;2024-05-01 09:00:00;1,00;;eur;;Failed;;\n",
 			want: []string{"capture 19.99 EUR May1T09:00 req_1 pi_1", "refund -5.00 EUR May1T09:00 req_1 pi_1"},
 		},
+		"Stripe's payments export, with disputes": {
+			file: "id,Created date (UTC),Amount,Amount Refunded,Currency,Status,PaymentIntent ID,Disputed Amount,Dispute Status,Dispute Date (UTC)\n" +
+				"ch_1,2024-05-01,10.00,0,usd,Paid,pi_1,4.00,lost,2024-05-09\nch_2,2024-05-01,2.00,0,usd,Paid,pi_2,2.00,won,\n" +
+				"ch_3,2024-05-01,3.00,0,usd,Paid,pi_3,3.00,warning_closed,\nch_4,2024-05-01,5.00,0,usd,Disputed,pi_4,,,\n",
+			want: []string{
+				"capture 10.00 USD May1T00:00 pi_1", "chargeback -4.00 USD May9T00:00 pi_1",
+				"capture 2.00 USD May1T00:00 pi_2", "chargeback -2.00 USD May1T00:00 pi_2", "chargeback_reversed 2.00 USD May1T00:00 pi_2",
+				"capture 3.00 USD May1T00:00 pi_3", "capture 5.00 USD May1T00:00 pi_4", "chargeback -5.00 USD May1T00:00 pi_4",
+			},
+		},
 		"Adyen's settlement details": {
 			file: adyenHeader + "Shop,0012,17.0,2024-05-01 09:00:00,CEST,Settled,0013,KWD,,1.250,EUR,,3.70,9\n" +
 				"Shop,0012,17.0,2024-05-01 09:00:00,CEST,Refunded,0014,KWD,1.25,,EUR,3.70,,9\n" +
@@ -106,6 +116,15 @@ func TestLayouts(t *testing.T) {
 	}
 }
 
+func TestASumBelowTheRowsIsLeftOut(t *testing.T) {
+	const file = "balance_transaction_id;created;currency;gross;net;reporting_category\ntxn_1;2024-05-01;eur;1.560,00;1.500,00;charge\n"
+	for _, sum := range []string{";;;1.560,00 €;1500;", "Total EUR;;eur;1560;;", ";Summe:;;1560;;", "Grand Total;1560", "合計(税込);;;1560;;"} {
+		rows, _, err := read(file+sum, "")
+		require.NoError(t, err, sum)
+		assert.Equal(t, []string{"capture 1560.00 EUR May1T00:00"}, rows, sum)
+	}
+}
+
 func TestAMappedKeyOutlivesAnotherSpelling(t *testing.T) {
 	_, first, err := read("決済番号,状態,日時,金額,注文\n01,取引完了,2024/05/02 08:30:00,500,a\n", mapping)
 	require.NoError(t, err)
@@ -122,6 +141,9 @@ func TestFaults(t *testing.T) {
 		{adyenHeader + "Shop,8.8155E+15,a,2024-05-01 09:00:00,CET,Settled,2,USD,,1.00,USD,,1.00,9", "", "rounded this id"},
 		{adyenHeader + "Shop,1,a,2024-05-01 09:00:00,CET,Settled,2,USD,,1", "", "cut off"},
 		{adyenHeader + "Shop,1,a,2024-05-01 09:00:00,CET,Settled,2,USD,,,USD,,1.00,9", "", `column "Gross Credit (GC)"`},
+		{adyenHeader + "Shop,1,a,2024-05-01 09:00:00,CET,Refund,2,USD,1.00,,USD,1.00,,9", "", `"Refund" seems to concern a payment`},
+		{adyenHeader + "Total Tools,8.8155E+15,a,2024-05-01 09:00:00,CET,Settled,2,USD,,1.00,USD,,1.00,9", "", "rounded this id"},
+		{"決済番号,状態,日時,金額,注文\n1005,,,500,", mapping, "line 2"},
 		{"決済番号,状態,日時,注文\n", mapping, `no column "金額"`},
 		{"決済番号,状態,日時,金額,注文\n1,保留,2024-05-01,5,a", mapping, "list it under kinds"},
 		{"", "columns = { date = 'd', amount = 'a' }", "columns.key is missing"},

@@ -1,6 +1,8 @@
 package statementfile
 
 import (
+	"slices"
+
 	"unstuck/adapters/tabular"
 	"unstuck/reconcile/statement"
 )
@@ -21,6 +23,7 @@ func mapped(config Config) layout {
 		for _, name := range names.Key {
 			m.keys = append(m.keys, named(name))
 		}
+		s.ids = slices.DeleteFunc(append([]tabular.Column{m.date}, m.keys...), func(c tabular.Column) bool { return c == m.amount })
 		var err error
 		m.words, err = config.words()
 		s.keep(err)

@@ -26,7 +26,7 @@ var stripeCategories = map[string]statement.Kind{
 
 func bindStripeBalance(s *sheet) readLine {
 	var (
-		id, category    = s.need("balance_transaction_id"), s.need("reporting_category")
+		id, category    = s.needID("balance_transaction_id"), s.need("reporting_category")
 		gross, currency = s.need("gross"), s.need("currency")
 		created, zone   = s.need("created_utc", "created"), s.zone
 		// What the buyer paid, where the balance is kept in another currency.
@@ -71,11 +71,12 @@ var stripeStatuses = map[string]bool{
 
 func bindStripePayments(s *sheet) readLine {
 	var (
-		id, created          = s.need("id"), s.need("Created date (UTC)", "Created (UTC)")
+		id, created          = s.needID("id"), s.need("Created date (UTC)", "Created (UTC)")
 		amount, currency     = s.need("Amount"), s.need("Currency")
 		status, captured     = s.need("Status"), s.maybe("Captured")
 		refunded, refundedAt = s.need("Amount Refunded"), s.maybe("Refunded date (UTC)")
 		request, intent      = s.maybe("request_id (metadata)"), s.maybe("PaymentIntent ID")
+		disputes             = stripeDisputes{status, s.maybe("Disputed Amount"), s.maybe("Dispute Status"), s.maybe("Dispute Date (UTC)")}
 	)
 	if !request.Present() && !intent.Present() {
 		s.unlinked = `the export has no column that leads to an order; export it again with the column "PaymentIntent ID"`
@@ -95,15 +96,38 @@ func bindStripePayments(s *sheet) readLine {
 		}
 		rows = append(rows, row)
 		if back := s.amountOrZero(refunded, row.Money.Currency); back != 0 {
-			row.Key, row.Kind = joinKey(row.Key, "refunded"), statement.Refund
-			row.Money = directed(row.Kind, reconcile.Money{Amount: back, Currency: row.Money.Currency})
-			if s.Cell(refundedAt) != "" {
-				row.At = s.time(refundedAt, time.UTC)
-			}
-			rows = append(rows, row)
+			rows = append(rows, sequel(s, row, "refunded", statement.Refund, back, refundedAt))
 		}
+		return disputes.read(s, row, rows)
+	}
+}
+
+// sequel makes a row of something that the export tells on its payment's line.
+func sequel(s *sheet, row statement.Row, name string, kind statement.Kind, amount int64, at tabular.Column) statement.Row {
+	row.Key, row.Kind = joinKey(row.Key, name), kind
+	row.Money = directed(kind, reconcile.Money{Amount: amount, Currency: row.Money.Currency})
+	if s.Cell(at) != "" {
+		row.At = s.time(at, time.UTC)
+	}
+	return row
+}
+
+// stripeDisputes are the columns in which the payments export tells of a dispute.
+type stripeDisputes struct{ paymentStatus, amount, status, at tabular.Column }
+
+func (d stripeDisputes) read(s *sheet, payment statement.Row, rows []statement.Row) []statement.Row {
+	amount, status := s.amountOrZero(d.amount, payment.Money.Currency), s.word(d.status)
+	if amount == 0 && (status != "" || s.word(d.paymentStatus) == "disputed") {
+		amount = payment.Money.Amount
+	}
+	if amount == 0 || strings.HasPrefix(status, "warning") { // an inquiry takes no money
 		return rows
 	}
+	rows = append(rows, sequel(s, payment, "disputed", statement.Chargeback, amount, d.at))
+	if status == "won" {
+		rows = append(rows, sequel(s, payment, "won", statement.ChargebackReversed, amount, d.at))
+	}
+	return rows
 }
 
 func wasCaptured(s *sheet, status, captured tabular.Column) bool {

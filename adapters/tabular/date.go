@@ -17,13 +17,19 @@ const (
 	MaxYear = 2200
 )
 
+const datesFix = "pass --dates day-first or --dates month-first"
+
 var (
-	errNotDate = errors.New("is not a date; write it like 2024-01-31 09:30:00")
+	errNotDate     = errors.New("is not a date; write it like 2024-01-31 09:30:00")
+	errEitherOrder = errors.New("is ambiguous: the day or the month may come first; " + datesFix)
 
 	// A clock ends the text: hours, minutes, seconds, their fraction, AM or PM, and an offset.
 	clockPattern = regexp.MustCompile(`(?i)[ T,]+(\d{1,2}):(\d\d)(?::(\d\d)([.,]\d{1,9})?)? ?([AP]M)? ?(Z|UTC|GMT)? ?(?:([+-]\d\d?):?(\d\d)?)?(?: UTC)?$`)
 	datePart     = regexp.MustCompile(`\d+|[A-Za-z]+`)
 	ordinal      = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b`)
+	// A word of another script may change the time, as 午後 does, or the year, as 令和 does.
+	foreignWord  = regexp.MustCompile(`[^\PL\p{Latin}年月日년월일]`)
+	weekday      = regexp.MustCompile(`\(\pL+\)`)
 	serialNumber = regexp.MustCompile(`^\d{5}([.,]\d+)?$`)
 )
 
@@ -34,6 +40,11 @@ func (r *Reader) Time(c Column, zone *time.Location) (time.Time, error) {
 		return time.Time{}, r.Fail(c, "the date is empty; fill it in")
 	}
 	at, err := ParseTime(text, r.dates, zone)
+	if r.dates == "" && errors.Is(err, errEitherOrder) {
+		at, err = ParseTime(text, r.settleOrder(c), zone)
+	} else if r.dates == "" && err == nil {
+		err = r.orders.see(text)
+	}
 	if err != nil {
 		return time.Time{}, r.Fail(c, "%s %v", shown(text), err)
 	}
@@ -111,6 +122,9 @@ func readClock(match []string) clock {
 }
 
 func parseDate(text string, order DateOrder) (year, month, day int, err error) {
+	if foreignWord.MatchString(weekday.ReplaceAllString(text, "")) {
+		return 0, 0, 0, errNotDate
+	}
 	parts := datePart.FindAllString(ordinal.ReplaceAllString(text, "$1"), 5)
 	if len(parts) == 4 && unicode.IsLetter(rune(parts[0][0])) && monthNamed(parts[0]) == 0 {
 		parts = parts[1:] // the day of the week
@@ -128,7 +142,7 @@ func parseDate(text string, order DateOrder) (year, month, day int, err error) {
 	}
 	if len(parts[2]) == 2 && allDigits(parts[2]) {
 		if order == "" && nameFirst+nameSecond == 0 {
-			return 0, 0, 0, errors.New("has a year of two digits; write four, or pass --dates day-first or --dates month-first")
+			return 0, 0, 0, errors.New("has a year of two digits; write four, or " + datesFix)
 		}
 		year += 2000
 	}
@@ -144,7 +158,7 @@ func parseDate(text string, order DateOrder) (year, month, day int, err error) {
 	case first == 0 || second == 0:
 		return 0, 0, 0, errNotDate
 	default:
-		return 0, 0, 0, errors.New("is ambiguous: the day or the month may come first; pass --dates day-first or --dates month-first")
+		return 0, 0, 0, errEitherOrder
 	}
 }
 

@@ -24,7 +24,8 @@ type header struct {
 	names, folded []string // up to the last one that is not empty
 	width         int
 	separator     rune
-	line, bytes   int // up to its end
+	line, bytes   int    // up to its end
+	below         string // as much of the rows as was searched with it
 }
 
 // Fold reduces a column name or a keyword to its lower-case letters and digits.
@@ -64,6 +65,7 @@ func findHeader(text *bufio.Reader, known []string) (header, error) {
 	if bestScore == 0 {
 		return header{}, noHeader(head, known)
 	}
+	best.below = string(head[best.bytes:])
 	_, err = text.Discard(best.bytes)
 	return best, err
 }

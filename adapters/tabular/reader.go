@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"unstuck/reconcile"
@@ -52,6 +53,7 @@ type Reader struct {
 	csv        *csv.Reader
 	header     header
 	dates      DateOrder
+	orders     orderEvidence
 	marks      markEvidence
 	cells      []string
 	line       int
@@ -165,10 +167,29 @@ func (r *Reader) misaligned() error {
 	return r.Fail(Column{}, "the row has %d cells and the header has %d; %s", len(r.cells), r.header.width, fix)
 }
 
-// IsTotal reports whether the row starts like the sum that a spreadsheet has below its data.
-func (r *Reader) IsTotal() bool {
-	first := r.cells[slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })]
-	return slices.Contains([]string{"total", "totals", "grandtotal", "subtotal", "sum", "合計", "総計", "小計"}, Fold(first))
+var (
+	totalLabel = regexp.MustCompile(`(?i)^\W*(?:(?:grand|sub)[ -]?)?(?:totals?|sum|summe|gesamt|totaal|totale)\b|^(?:合計|総計|小計)`)
+	// A bareNumber may have a currency's sign.
+	bareNumber = regexp.MustCompile(`^[-(\p{Sc}\p{Zs}]*\d[\d.,'\p{Zs}]*[\p{Sc}円)]*$`)
+	dateLike   = regexp.MustCompile(`^\d+(?:[-/]\d+[-/]|\.\d\d?\.|年)\d`)
+)
+
+func isDate(cell string) bool {
+	_, err := ParseTime(cell, DayFirst, time.UTC)
+	return err == nil && !allDigits(cell) || dateLike.MatchString(cell)
+}
+
+// IsTotal reports whether the row is a sum, as a spreadsheet has below its data. Such a row has no
+// date. It starts with a word like "Total", or else has nothing but numbers, and none of the ids.
+func (r *Reader) IsTotal(ids ...Column) bool {
+	filled := func(cell string) bool { return cell != "" }
+	if totalLabel.MatchString(r.cells[slices.IndexFunc(r.cells, filled)]) {
+		return !slices.ContainsFunc(r.cells, isDate)
+	}
+	return r.Aligned() == nil && !slices.ContainsFunc(ids, func(c Column) bool { return filled(r.Cell(c)) }) &&
+		!slices.ContainsFunc(r.cells, func(cell string) bool {
+			return filled(cell) && (!bareNumber.MatchString(cell) || isDate(cell))
+		})
 }
 
 // Fail makes an error about a cell of the current row, or with the zero Column, the whole row.

@@ -144,7 +144,7 @@ func TestDates(t *testing.T) {
 	for _, text := range []string{
 		"2024-01-31 21:30:00", "2024-01-31T21:30", "2024-01-31T12:30:00Z", "2024-01-31 12:30:00.000+00", "2024-01-31 09:00 -0330",
 		"2024-01-31 12:30:00 UTC", "2024/1/31 21:30", "31/01/2024 21:30", "1/31/2024 9:30 PM", "31.01.2024 21:30:00", "31 Jan 2024 21:30",
-		"January 31st, 2024, 9:30pm", "Wed, 31 Jan 2024 12:30:00 GMT", "31-Jan-24 21:30", "2024年1月31日 21:30", "20240131 21:30", "1706704200",
+		"January 31st, 2024, 9:30pm", "Wed, 31 Jan 2024 12:30:00 GMT", "31-Jan-24 21:30", "2024年1月31日 21:30", "2024/01/31(水) 21:30", "20240131 21:30", "1706704200",
 	} {
 		got, err := tabular.ParseTime(text, "", tokyo)
 		require.NoError(t, err, text)
@@ -158,8 +158,35 @@ func TestDates(t *testing.T) {
 	for text, want := range map[string]string{
 		"01/02/2024": "--dates day-first", "24/01/31": "two digits", "45322.5": "serial number",
 		"2024-02-30": "not a date", "2024-01-31 25:00": "not a date", "2024-01-31 10:00 EST": "not a date", "soon": "not a date",
+		"2024/01/31 午後 9:30": "not a date", "2024-01-31 오후 9:30": "not a date", "令和6年1月31日": "not a date",
 	} {
 		_, err := tabular.ParseTime(text, "", tokyo)
 		assert.ErrorContains(t, err, want, text)
+	}
+}
+
+func TestOtherDatesSettleTheOrderOfDayAndMonth(t *testing.T) {
+	first := func(dates string) (string, error) {
+		r, err := tabular.Open(strings.NewReader("date,note\n"+strings.ReplaceAll(dates, " ", ",25/12/2024\n")+","), tabular.Options{}, []string{"date"})
+		require.NoError(t, err)
+		column, err := r.Require("date")
+		var read []time.Time
+		for err == nil && r.Next() {
+			var at time.Time
+			at, err = r.Time(column, time.UTC)
+			read = append(read, at)
+		}
+		return read[0].Format("Jan2"), err
+	}
+	for dates, want := range map[string]string{"5/1/2024 5/13/2024": "May1", "5/1/2024 13/1/2024": "Jan5", "13/1/2024 1/14/2024": "Jan13"} {
+		got, err := first(dates)
+		require.NoError(t, err, dates)
+		assert.Equal(t, want, got, dates)
+	}
+	for dates, want := range map[string]string{
+		"5/1/2024 5/2/2024": "--dates", "5/1/2024 5/13/2024 13/5/2024": "--dates", "5/13/2024 5/1/2024 13/5/2024": "in another order",
+	} {
+		_, err := first(dates)
+		assert.ErrorContains(t, err, want, dates)
 	}
 }

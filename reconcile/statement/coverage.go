@@ -23,13 +23,15 @@ type coverage struct {
 	span       calendar.Period
 	// unanswered has the days with a movement that no row answers.
 	unanswered map[calendar.Day]bool
+	// delays counts matched movements by how many days later their rows are dated.
+	delays map[calendar.Day]int
 	// missing leads from a day that should be imported to the shop's days that wait for it.
 	missing map[calendar.Day]calendar.Period
 }
 
 func newCoverage(terms Terms, shopZone *time.Location, now reconcile.Instant, imports []Import) *coverage {
 	c := &coverage{
-		terms: terms, shopZone: shopZone, now: now,
+		terms: terms, shopZone: shopZone, now: now, delays: map[calendar.Day]int{},
 		covered: map[calendar.Day]bool{}, unanswered: map[calendar.Day]bool{}, missing: map[calendar.Day]calendar.Period{},
 	}
 	for _, i := range imports {
@@ -57,11 +59,21 @@ func (c *coverage) firstShopDay() calendar.Day {
 	return calendar.DayOf(c.span.From.Start(c.terms.Zone), c.shopZone)
 }
 
+// usualDelay returns the commonest number of days from a movement to its row, or the least of several.
+func (c *coverage) usualDelay() (usual calendar.Day) {
+	for _, delay := range slices.Sorted(maps.Keys(c.delays)) {
+		if delay > 0 && c.delays[delay] > c.delays[usual] {
+			usual = delay
+		}
+	}
+	return usual
+}
+
 // weigh returns the line of a movement that no row answers: the finding itself, if the
 // statements have had their chance.
-func (c *coverage) weigh(finding Line, at reconcile.Instant) Line {
+func (c *coverage) weigh(finding Line, at reconcile.Instant, usualDelay calendar.Day) Line {
 	due, shopDay := at.Add(c.terms.Lag), calendar.DayOf(at, c.shopZone)
-	gap := c.firstGap(at, due)
+	gap := c.firstGap(at, due, usualDelay)
 	switch {
 	case c.now < due, gap >= c.dayOf(c.now):
 		return Awaiting
@@ -79,10 +91,11 @@ func (c *coverage) weigh(finding Line, at reconcile.Instant) Line {
 }
 
 // firstGap returns the first day from at to due whose statement is missing, or zero. A day amid
-// the statements with no rows was merely quiet, unless movements of ours wait on it.
-func (c *coverage) firstGap(at, due reconcile.Instant) calendar.Day {
+// the statements with no rows was merely quiet, unless movements of ours wait on it: its own, or
+// those of the day that usually settles on it.
+func (c *coverage) firstGap(at, due reconcile.Instant, usualDelay calendar.Day) calendar.Day {
 	for day, last := c.dayOf(at), c.dayOf(due); day <= last; day++ {
-		if !c.covered[day] && (c.unanswered[day] || day > c.span.To) {
+		if !c.covered[day] && (c.unanswered[day] || c.unanswered[day-usualDelay] || day > c.span.To) {
 			return day
 		}
 	}

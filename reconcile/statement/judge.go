@@ -37,6 +37,7 @@ func (p *payment) judge(recent reconcile.Instant, verdict func(Line, Item)) {
 	t := trial{payment: *p, recent: recent, verdict: verdict}
 	for _, m := range p.ours {
 		t.captured = t.captured || m.Kind == reconcile.MovedCapture
+		t.refunded = t.refunded || kindOf(m) == Refund
 		if m.Kind == reconcile.MovedPossibleRefund {
 			t.doubts = append(t.doubts, m)
 		}
@@ -79,7 +80,10 @@ func (r *Row) takeFrom(believed *[]Row) (repeated bool) {
 			repeated = r.Money.Amount >= 0
 			return true
 		}
-		repeated = b.Money == r.Money || r.Kind == Capture && r.Charge != "" && b.Charge == r.Charge
+		// The export has one capture and one dispute for a payment, which the other layout may show
+		// converted or in parts.
+		sameIntent := r.Layout == StripePayments && r.Kind != Refund && r.Reference != "" && b.Reference == r.Reference
+		repeated = b.Money == r.Money || sameIntent || r.Kind == Capture && r.Charge != "" && b.Charge == r.Charge
 		return repeated
 	})
 	return repeated
@@ -96,10 +100,10 @@ type trial struct {
 	payment
 	recent  reconcile.Instant
 	verdict func(Line, Item)
-	// captured and doubted say what our ledger has, and doubts which of its possible
+	// captured, refunded and doubted say what our ledger has, and doubts which of its possible
 	// refunds no capture has claimed yet.
-	captured, doubted bool
-	doubts            []reconcile.Movement
+	captured, refunded, doubted bool
+	doubts                      []reconcile.Movement
 	// charges counts their captures that have a line and were not given back.
 	charges int
 	// paidBack sums their refunds that have a line, other than those of a second charge.
@@ -239,7 +243,7 @@ func (t *trial) judgeTheirs(r Row) {
 		line = ChargedTwice
 	case r.Kind == Capture && len(t.doubts) > 0:
 		line, ours, t.doubts = RefundMissing, t.doubts[0], t.doubts[1:]
-	case r.Kind == Capture && !t.captured && r.Money == t.order.Money && (status == reconcile.Paid || status == reconcile.Completed):
+	case r.Kind == Capture && !t.captured && r.Money == t.order.Money && (status == reconcile.Paid || status == reconcile.Completed || t.refunded):
 		line = ChargedEarlier
 	case r.Kind == Refund && status == reconcile.Completed && fitsOrder:
 		line = Returned

@@ -191,6 +191,9 @@ func findingID(line Line, item *Item, alike map[string]int64) string {
 }
 
 func (m *matcher) record(line Line, item *Item) {
+	if line == Matched {
+		m.coverage.delays[m.coverage.dayOf(item.Theirs.At)-m.coverage.dayOf(item.Ours.At)]++
+	}
 	if number := slices.Index(unansweredLines, line); number >= 0 {
 		m.coverage.unanswered[m.coverage.dayOf(item.Ours.At)] = true
 		m.unanswered.put(number, item)
@@ -200,9 +203,10 @@ func (m *matcher) record(line Line, item *Item) {
 }
 
 func (m *matcher) weighUnanswered() error {
+	usualDelay := m.coverage.usualDelay()
 	for number, finding := range unansweredLines {
 		err := m.unanswered.each(number, func(item *Item, _ []byte) error {
-			line := m.coverage.weigh(finding, item.Ours.At)
+			line := m.coverage.weigh(finding, item.Ours.At, usualDelay)
 			if line != finding {
 				item.Finding = ""
 			}

@@ -295,3 +295,32 @@ func TestMoreThanWasPaidIsNoReturn(t *testing.T) {
 	assert.Equal(t, map[statement.Line]int64{statement.Matched: 0, statement.Returned: -700, statement.OnlyTheirs: -700},
 		steps(s.report(calendar.Period{}).Bridges[0]))
 }
+
+func TestAMissingFileIsNoFindingWhereRowsComeADayLater(t *testing.T) {
+	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
+	var lines []string
+	for day := 1; day <= 5; day++ {
+		if s.sale(fmt.Sprint(day), may(day, 9), usd(100)); day != 3 {
+			lines = append(lines, charge(fmt.Sprint(day), may(day+1, 2), usd(100)))
+		}
+	}
+	s.load(balance(lines...))
+	assert.Equal(t, []string{"missing_period 3"}, s.findings())
+	assert.Equal(t, []calendar.Period{days(4, 4)}, s.report(calendar.Period{}).Missing)
+	assert.Empty(t, s.raisedOrders())
+}
+
+func TestTheCaptureOfAnImportedOrderThatWeRefundedIsNoFinding(t *testing.T) {
+	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
+	s.order("a", reconcile.Canceled, may(5, 9), usd(100), reconcile.MovedRefund)
+	s.load(balance(charge("a", may(1, 9), usd(100)), line("back", may(5, 9), "refund", usd(-100), "pi_a", "")))
+	assert.Equal(t, map[statement.Line]int64{statement.Matched: 0, statement.ChargedEarlier: 100}, steps(s.report(calendar.Period{}).Bridges[0]))
+}
+
+func TestAConvertedPaymentInTwoLayoutsIsNotChargedTwice(t *testing.T) {
+	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
+	s.sale("a", may(1, 9), reconcile.Money{Amount: 500, Currency: "JPY"})
+	s.load(balance(charge("a", may(1, 9), usd(320))))
+	s.load("id,Created date (UTC),Amount,Amount Refunded,Currency,Status,PaymentIntent ID\nch_a,2024-05-01 09:00:00,500,0,jpy,Paid,pi_a")
+	assert.Equal(t, []string{"currency_differs a"}, s.findings())
+}

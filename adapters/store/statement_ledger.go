@@ -55,6 +55,11 @@ func (s statementRecords) movementsAfter(ctx context.Context, lines []ledgerLine
 	return lines, rows.Err()
 }
 
+func (s statementRecords) MovedSince(ctx context.Context, provider string, since reconcile.Instant) (moved bool, err error) {
+	err = s.get(ctx, &moved, `SELECT EXISTS (SELECT 1 FROM movements WHERE at >= ? AND provider = ?)`, since, provider)
+	return moved, err
+}
+
 // listAmong is list for a query in which a slice stands for the values of an IN.
 func (s statementRecords) listAmong(ctx context.Context, dest any, query string, args ...any) error {
 	query, args, err := sqlx.In(query, args...)

@@ -78,7 +78,7 @@ func (s *Service) matchOnce(ctx context.Context, provider string, progress Progr
 	}
 	after := Standing{Version: before.Version, MatchedAt: run.At, Basis: basis, First: m.coverage.firstShopDay(), Missing: m.coverage.gaps()}
 	for _, g := range m.results.groups {
-		after.Last = max(after.Last, g.TheirDay)
+		after.Last, after.Items = max(after.Last, g.TheirDay), after.Items+g.Items
 	}
 	return s.store.CommitMatch(ctx, run, staged, retired, after)
 }

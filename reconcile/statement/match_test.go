@@ -324,3 +324,24 @@ func TestAConvertedPaymentInTwoLayoutsIsNotChargedTwice(t *testing.T) {
 	s.load("id,Created date (UTC),Amount,Amount Refunded,Currency,Status,PaymentIntent ID\nch_a,2024-05-01 09:00:00,500,0,jpy,Paid,pi_a")
 	assert.Equal(t, []string{"currency_differs a"}, s.findings())
 }
+
+func TestTheScheduledMatchRunsOnlyIfItCouldComeOutOtherwise(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.Store) {
+		s := newShop(t, db)
+		runsAfter := func(d time.Duration) bool {
+			s.now = s.now.Add(d)
+			require.NoError(t, s.Refresh(t.Context()))
+			return s.report(calendar.Period{}).MatchedAt.Equal(s.now.Time())
+		}
+		s.sale("a", may(1, 9), usd(100))
+		s.load(balance(charge("a", may(1, 9), usd(100))))
+		assert.False(t, runsAfter(48*time.Hour), "nothing is open, and nothing has moved")
+
+		s.sale("b", s.now, usd(100))
+		assert.True(t, runsAfter(2*time.Hour))
+		assert.False(t, runsAfter(time.Minute))
+		assert.True(t, runsAfter(72*time.Hour), "a movement was awaited")
+		assert.Equal(t, []string{"missing_period b"}, s.findings())
+		assert.False(t, runsAfter(72*time.Hour), "only an import can answer it")
+	})
+}

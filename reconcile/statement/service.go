@@ -16,8 +16,12 @@ import (
 const (
 	// DefaultLag is how long a provider may take to show a movement, unless its terms say.
 	DefaultLag = 72 * time.Hour
-	// RematchEvery is the age at which [Service.Refresh] renews a match.
+	// RematchEvery is the least age at which [Service.Refresh] renews a match.
 	RematchEvery = time.Hour
+	// A match reads the whole history, so a long one waits an hour for each itemsPerHour of it, up to
+	// longestWait. Little is lost: it takes an import to prove a movement of ours missing.
+	itemsPerHour = 100_000
+	longestWait  = 24 * time.Hour
 	// abandonedAfter is when unpublished work is taken to have crashed, and when nobody is still
 	// reading a group that was replaced.
 	abandonedAfter = time.Hour
@@ -176,11 +180,33 @@ func (s *Service) refresh(ctx context.Context, provider string) error {
 	if err != nil {
 		return err
 	}
-	outdated := s.now().Sub(standing.MatchedAt) >= RematchEvery || s.basis(provider, standing) != standing.Basis
-	if standing.Stale || standing.First != 0 && outdated {
+	outdated, err := s.isOutdated(ctx, provider, standing)
+	if err != nil {
+		return err
+	}
+	if outdated {
 		return s.Match(ctx, provider, nil)
 	}
 	return s.syncFlags(ctx, provider, nil)
+}
+
+// isOutdated reports whether a new match is due, and could come out otherwise.
+func (s *Service) isOutdated(ctx context.Context, provider string, last Standing) (bool, error) {
+	switch {
+	case last.Stale || last.First == 0:
+		return last.Stale, nil
+	case s.basis(provider, last) != last.Basis:
+		return true, nil
+	case s.now().Sub(last.MatchedAt) < min(max(RematchEvery, time.Duration(last.Items/itemsPerHour)*time.Hour), longestWait):
+		return false, nil
+	}
+	groups, err := s.store.Groups(ctx, provider, allDays)
+	isOpen := func(g Group) bool { return g.Line == Awaiting || g.Line.IsFinding() && g.Noted.Items < g.Items }
+	if err != nil || slices.ContainsFunc(groups, isOpen) {
+		return true, err
+	}
+	// A movement may be saved some time after it is dated.
+	return s.store.MovedSince(ctx, provider, last.MatchedAt.Add(-RematchEvery))
 }
 
 func (s *Service) sweep(ctx context.Context) error {

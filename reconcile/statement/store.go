@@ -37,6 +37,8 @@ type ImportStore interface {
 type Ledger interface {
 	// EachMovement visits a provider's movements, oldest first.
 	EachMovement(ctx context.Context, provider string, visit func(reconcile.Movement) error) error
+	// MovedSince reports whether the provider has a movement from that time on.
+	MovedSince(ctx context.Context, provider string, since reconcile.Instant) (bool, error)
 	// OrderLeads finds the provider's orders that ids of one sort lead to.
 	OrderLeads(ctx context.Context, provider string, sort IDSort, ids []string) (map[string]string, error)
 	OrderStates(ctx context.Context, orderIDs []string) (map[string]OrderState, error)
@@ -91,6 +93,8 @@ type Standing struct {
 	Stale     bool              `json:"-"`
 	MatchedAt reconcile.Instant `json:"matched_at"`
 	Basis     Basis             `json:"basis"`
+	// Items is how many the match had.
+	Items int64 `json:"items"`
 	// First and Last are the shop's days on which the statements start, and have their last row.
 	First   calendar.Day `json:"first,omitzero"`
 	Last    calendar.Day `json:"last,omitzero"`

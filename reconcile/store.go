@@ -73,7 +73,8 @@ type Store interface {
 	// ClaimParked claims the orders parked on a route that have failed least.
 	ClaimParked(ctx context.Context, route Route, now, until Instant, limit int) (Claim, error)
 	ParkedRoutes(ctx context.Context) ([]Route, error)
-	// EachWaiting visits the orders that are parked or due by then, and claims none.
+	// EachWaiting visits the orders that are parked or due by then, and claims none. With Never,
+	// it adds those that wait only for a person.
 	EachWaiting(ctx context.Context, dueBy Instant, visit func(*Order) error) error
 
 	// Setup returns what was last published, which may be nothing.

@@ -61,13 +61,19 @@ func (s *Store) ParkedRoutes(ctx context.Context) ([]reconcile.Route, error) {
 }
 
 // waitingIDs is no plain UNION, for which SQLite would read every order, to have the ids sorted.
-const waitingIDs = `SELECT DISTINCT id FROM (SELECT id FROM orders WHERE due_at <= ? UNION ALL SELECT order_id FROM parked_orders) twice`
+func waitingIDs(dueBy reconcile.Instant) string {
+	ids := `SELECT id FROM orders WHERE due_at <= ? UNION ALL SELECT order_id FROM parked_orders`
+	if dueBy == reconcile.Never {
+		ids += ` UNION ALL SELECT order_id FROM stuck_orders`
+	}
+	return `SELECT DISTINCT id FROM (` + ids + `) twice`
+}
 
 // EachWaiting visits the orders that are parked or due by then, and claims none. It reads their
-// ids first, so that visit may change them.
+// ids first, so that visit may change them. With Never, it adds those that wait only for a person.
 func (s *Store) EachWaiting(ctx context.Context, dueBy reconcile.Instant, visit func(*reconcile.Order) error) error {
 	var ids []string
-	if err := s.list(ctx, &ids, waitingIDs, dueBy); err != nil {
+	if err := s.list(ctx, &ids, waitingIDs(dueBy), dueBy); err != nil {
 		return err
 	}
 	var unreadable []error
@@ -90,6 +96,6 @@ func (s *Store) EachWaiting(ctx context.Context, dueBy reconcile.Instant, visit 
 
 // CountWaiting counts the orders that a sweep would take up now.
 func (s *Store) CountWaiting(ctx context.Context, now reconcile.Instant) (count int64, err error) {
-	err = s.get(ctx, &count, `SELECT count(*) FROM (`+waitingIDs+`) waiting`, now)
+	err = s.get(ctx, &count, `SELECT count(*) FROM (`+waitingIDs(now)+`) waiting`, now)
 	return count, err
 }

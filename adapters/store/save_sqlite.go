@@ -37,7 +37,8 @@ var sqliteStatements = [statements]string{
 	insertOrder: `INSERT INTO orders (status, updated_at, progress, history, reason, due_at, reference_freed, undelivered, repaired,
 		id, version, user_id, reference, adopted_id, currency, amount, payment_provider, stock_provider, created_at, spec)
 		VALUES (?, ?, ?, ?, nullif(?, ''), nullif(?, 0), ?, ?, ?, ?, 1, ?, nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-	updateOrder: setProgress + ` WHERE id = ? AND version = ?`,
+	// A claim moves due_at and not the version. The save must then put it back.
+	updateOrder: setProgress + ` WHERE id = ? AND version = ? AND coalesce(due_at, 0) = ?`,
 	updateOrderAndIndexes: setProgress + `, reason = nullif(?, ''), due_at = nullif(?, 0), reference_freed = ?, undelivered = ?, repaired = ?
 		WHERE id = ? AND version = ?`,
 	insertKey:   `INSERT OR IGNORE INTO order_keys (hash, order_id) VALUES (?, ?)`,
@@ -143,11 +144,11 @@ func (b *sqliteBatch) writeOrder(w *write) (saved bool) {
 			string(x.reason), int64(x.dueAt), x.referenceFreed, x.undelivered, x.repaired,
 			o.ID, o.UserID, o.Reference, o.AdoptedID, string(o.Money.Currency), o.Money.Amount,
 			o.PaymentProvider, o.StockProvider, int64(o.CreatedAt), w.spec)
-	case w.reindexed:
+	case !w.reindexed && b.exec(updateOrder, status, updatedAt, w.progress, w.history, o.ID, w.Before.Version, int64(x.dueAt)):
+		return true
+	default:
 		return b.exec(updateOrderAndIndexes, status, updatedAt, w.progress, w.history,
 			string(x.reason), int64(x.dueAt), x.referenceFreed, x.undelivered, x.repaired, o.ID, w.Before.Version)
-	default:
-		return b.exec(updateOrder, status, updatedAt, w.progress, w.history, o.ID, w.Before.Version)
 	}
 }
 

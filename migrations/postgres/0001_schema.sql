@@ -158,4 +158,5 @@ SELECT o.id AS order_id,
        (c.value ->> 'sends')::integer AS sends,
        to_timestamp((c.value ->> 'since')::bigint / 1000.0) AS pending_since
 FROM orders o, json_array_elements(o.progress::json -> 'requests') r, json_each(r.value) c
-WHERE o.due_at IS NOT NULL AND c.key IN ('place', 'confirm', 'cancel') AND c.value ->> 'since' IS NOT NULL;
+WHERE o.id IN (SELECT id FROM orders WHERE due_at IS NOT NULL UNION ALL SELECT order_id FROM parked_orders UNION ALL SELECT order_id FROM stuck_orders)
+  AND c.key IN ('place', 'confirm', 'cancel') AND c.value ->> 'since' IS NOT NULL;

@@ -155,4 +155,5 @@ SELECT o.id AS order_id,
        c.value ->> 'sends' AS sends,
        strftime('%Y-%m-%dT%H:%M:%fZ', (c.value ->> 'since') / 1000.0, 'unixepoch') AS pending_since
 FROM orders o, json_each(o.progress, '$.requests') r, json_each(r.value) c
-WHERE o.due_at IS NOT NULL AND c.key IN ('place', 'confirm', 'cancel') AND c.value ->> 'since' IS NOT NULL;
+WHERE o.id IN (SELECT id FROM orders WHERE due_at IS NOT NULL UNION ALL SELECT order_id FROM parked_orders UNION ALL SELECT order_id FROM stuck_orders)
+  AND c.key IN ('place', 'confirm', 'cancel') AND c.value ->> 'since' IS NOT NULL;

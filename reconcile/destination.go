@@ -26,6 +26,10 @@ type destination struct {
 	// checkout never waits behind a backlog.
 	slots, backgroundSlots chan struct{}
 	limiter                *rate.Limiter
+	// bookings has the background calls that wait for the limiter. One order can bring hundreds.
+	bookings chan struct{}
+	// parkedWorkers counts the orders that were parked here, and are being worked on.
+	parkedWorkers atomic.Int64
 	// load counts the background calls that are recorded, or about to be, and not yet answered.
 	// Checkouts are left out, so that a flood of them cannot keep accepted orders parked.
 	load atomic.Int64
@@ -48,6 +52,7 @@ func newDestination(name string, limits Limits, ops ...Op) (*destination, error)
 		d.limiter = rate.NewLimiter(rate.Limit(limits.Rate), max(int(limits.Rate/10), 1))
 		// Background work may book a short stretch of the rate, and no more, ahead of a checkout.
 		d.capacity = min(d.capacity, max(int64(limits.Rate*min(limits.Timeout/2, time.Second).Seconds()), 1))
+		d.bookings = make(chan struct{}, d.capacity)
 	}
 	for _, op := range ops {
 		d.breakers[op] = newBreaker()
@@ -87,16 +92,25 @@ func (d *destination) enter(ctx context.Context, background bool, patience time.
 		}
 		return false
 	}
-	if d.limiter != nil {
-		ctx, cancel := context.WithDeadline(ctx, giveUp)
-		defer cancel()
-		if d.limiter.Wait(ctx) != nil {
-			d.leave(background)
-			<-ctx.Done() // it says no at once, and asking again at once would only spin
-			return false
-		}
+	if d.limiter != nil && !d.pace(ctx, background, giveUp) {
+		d.leave(background)
+		sleep(ctx, time.Until(giveUp)) // it says no at once, and asking again at once would only spin
+		return false
 	}
 	return true
+}
+
+// pace waits until the rate allows one more call, and reports whether that was in time.
+func (d *destination) pace(ctx context.Context, background bool, giveUp time.Time) bool {
+	if background {
+		if !take(ctx, d.bookings, giveUp) {
+			return false
+		}
+		defer func() { <-d.bookings }()
+	}
+	ctx, cancel := context.WithDeadline(ctx, giveUp)
+	defer cancel()
+	return d.limiter.Wait(ctx) == nil
 }
 
 func (d *destination) leave(background bool) {

@@ -82,8 +82,9 @@ type Engine struct {
 	stopping  bool
 	parking   atomic.Bool
 	checkouts atomic.Int64
-	// workers counts the claimed orders that are being worked on, up to maxWorkers.
-	workers    atomic.Int64
+	// dueWorkers counts the due orders that are being worked on, up to maxWorkers. Each destination
+	// has as many again for its parked orders, so that its backlog starves nothing else.
+	dueWorkers atomic.Int64
 	maxWorkers int64
 
 	dispatcher dispatcher

@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 )
 
-// repeatWait is how long a repeated checkout waits for the holds that the first one is placing.
-const repeatWait = time.Second
+const (
+	// repeatWait is how long a repeated checkout waits for the holds that the first one is placing.
+	repeatWait = time.Second
+	// maxCreateTries ends the saves of a new order that clashes with one that cannot be read.
+	maxCreateTries = 10
+)
 
 // Checkout records an order, and returns it once its holds are placed, or have met trouble. The
 // order is then driven on in the background. For an order that exists, it starts nothing.
@@ -63,14 +68,17 @@ func (t *task) create(ctx context.Context, c Checkout, prepare func(*Order) erro
 	if !t.enlist() {
 		return nil, false, errStopping
 	}
-	for {
+	for tries := 1; ; tries++ {
 		plan, err := t.commit(in)
 		if err == nil {
 			return t.start(ctx, plan), true, nil
 		}
 		if errors.Is(err, ErrStale) {
 			if order, err = t.rival(ctx); order == nil && err == nil {
-				continue // the reference was freed just now
+				if tries < maxCreateTries {
+					continue // the reference was freed just now
+				}
+				err = fmt.Errorf("order %s has the reference or the transaction of an order that cannot be read", t.order.ID)
 			}
 		}
 		t.tasks.Done()

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -109,12 +110,14 @@ func (e *Engine) dispatch() {
 	}
 }
 
-// freeWorkers returns how many orders may be claimed now.
-func (e *Engine) freeWorkers() int { return int(min(e.maxWorkers-e.workers.Load(), maxClaim)) }
+// free returns how many orders may be claimed now, beside those that are being worked on.
+func (e *Engine) free(workers *atomic.Int64) int {
+	return int(min(e.maxWorkers-workers.Load(), maxClaim))
+}
 
 // takeDue claims one page of due orders and starts on them. It reports whether more may be due.
 func (e *Engine) takeDue(ctx context.Context, dueBy Instant, tally *tally) (more bool, err error) {
-	limit := e.freeWorkers()
+	limit := e.free(&e.dueWorkers)
 	if limit < minWorkers/4 {
 		return true, nil
 	}
@@ -122,7 +125,7 @@ func (e *Engine) takeDue(ctx context.Context, dueBy Instant, tally *tally) (more
 	if err != nil {
 		return false, err
 	}
-	e.takeUp(claim, tally, Route{}, nil)
+	e.takeUp(claim, tally, &e.dueWorkers, Route{}, nil)
 	return len(claim.Orders)+len(claim.Unreadable) == limit, nil
 }
 
@@ -140,6 +143,8 @@ func (e *Engine) takeParked(ctx context.Context, tally *tally, hurry func(Route)
 	if err != nil {
 		return round, err
 	}
+	// A destination's routes share its room, and the first would always take all of it.
+	rand.Shuffle(len(routes), func(i, j int) { routes[i], routes[j] = routes[j], routes[i] })
 	for _, route := range routes {
 		now, d := e.now(), e.destinations[route.Destination]
 		if d == nil || d.breakers[route.Op] == nil || e.pauseOf(route.Destination, now) != nil {
@@ -153,7 +158,7 @@ func (e *Engine) takeParked(ctx context.Context, tally *tally, hurry func(Route)
 		if next != 0 && (round.nextProbe == 0 || next < round.nextProbe) {
 			round.nextProbe = next
 		}
-		if limit = min(limit, d.room(), e.freeWorkers()); limit <= 0 {
+		if limit = min(limit, d.room(), e.free(&d.parkedWorkers)); limit <= 0 {
 			round.more = round.more || next == 0
 			continue
 		}
@@ -165,14 +170,14 @@ func (e *Engine) takeParked(ctx context.Context, tally *tally, hurry func(Route)
 		if probing {
 			probe = route
 		}
-		e.takeUp(claim, tally, probe, b)
+		e.takeUp(claim, tally, &d.parkedWorkers, probe, b)
 		round.more = round.more || len(claim.Orders) > 0 && (!probing || hurry != nil)
 	}
 	return round, nil
 }
 
 // takeUp starts a task for each claimed order. from is the breaker that they were parked behind.
-func (e *Engine) takeUp(claim Claim, tally *tally, probe Route, from *breaker) {
+func (e *Engine) takeUp(claim Claim, tally *tally, workers *atomic.Int64, probe Route, from *breaker) {
 	for _, err := range claim.Unreadable {
 		tally.failure()
 		e.log.Error("an order cannot be read", "error", err)
@@ -181,8 +186,8 @@ func (e *Engine) takeUp(claim Claim, tally *tally, probe Route, from *breaker) {
 		if !e.enlist() {
 			return
 		}
-		t := &task{Engine: e, order: order, probe: probe, claimed: true, tally: tally}
-		e.workers.Add(1)
+		t := &task{Engine: e, order: order, probe: probe, workers: workers, tally: tally}
+		workers.Add(1)
 		tally.busy.Add(1)
 		if from != nil {
 			from.letOut(1)

@@ -54,19 +54,19 @@ func (e *Engine) sweep(ctx context.Context, started Instant, counts *tally, prog
 			}
 			refreshed = time.Now()
 		}
-		busy := counts.busy.Load() > 0 // read first: a task may park its order as it ends
 		var parked parkedRound
 		var err error
 		if due {
 			due, err = e.takeDue(ctx, started, counts)
 		}
+		busy := counts.busy.Load() > 0 // read before the parked: a task may park its order as it ends
 		if err == nil && !e.dispatcher.running.Load() {
 			parked, err = e.takeParked(ctx, counts, hurry)
 		}
 		if err != nil {
 			return fmt.Errorf("claim orders: %w", err)
 		}
-		if !due && !parked.more && !busy && counts.busy.Load() == 0 {
+		if !due && !parked.more && !busy {
 			return nil
 		}
 		if progress != nil && time.Since(told) >= progressEvery {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -25,8 +26,8 @@ type task struct {
 	// the task's calls go ahead of background work.
 	waiter   chan *Order
 	checkout bool
-	// claimed is set while the task counts among the engine's workers.
-	claimed bool
+	// workers, while set, counts this task among those that were claimed.
+	workers *atomic.Int64
 	tally   *tally
 
 	// Deliveries run beside the order's other calls, so that a slow endpoint delays nothing.
@@ -189,6 +190,9 @@ func (t *task) makeCalls(plan *Plan) []Reply {
 	}
 	if providerCalls == 0 {
 		t.rest()
+		if plan.Next.Step != "" { // a slow endpoint must not put that step off
+			t.dispatcher.wakeAt(order.DueAt, t.now())
+		}
 		if len(calls) == 1 && t.delivering == 0 {
 			return []Reply{t.call(order, &calls[0], true)}
 		}
@@ -280,9 +284,9 @@ func (t *task) answerWaiter() {
 
 // rest hands the order over to the dispatcher, since only deliveries may still be under way.
 func (t *task) rest() {
-	if t.claimed {
-		t.claimed = false
+	if t.workers != nil {
 		t.workers.Add(-1)
+		t.workers = nil
 	}
 	if len(t.order.Parked) > 0 {
 		t.dispatcher.parkedWork()

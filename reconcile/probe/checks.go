@@ -89,6 +89,10 @@ func (p *prober) lookup(ctx context.Context) finding {
 	}
 	blind := p.withoutReply(r)
 	blind.undone = true
+	by := "request id"
+	if p.traits.Adopts { // the engine asks such a provider only once it has the transaction id
+		blind.TransactionID, by = r.TransactionID, "transaction id"
+	}
 	found := p.once(ctx, reconcile.Lookup, blind)
 	if found.Hold != reconcile.HoldHeld {
 		return failedLookup("the lookup of a live hold", found)
@@ -96,7 +100,7 @@ func (p *prober) lookup(ctx context.Context) finding {
 	if found.TransactionID != r.TransactionID {
 		return finding{Fails, "the lookup found another hold than the one that was placed"}
 	}
-	return finding{Holds, "a hold was found by its request id, and an unknown id was not"}
+	return finding{Holds, "a hold was found by its " + by + ", and an unknown id was not"}
 }
 
 // failedLookup counts a reply that cannot be read as a failure: that is how a missing call looks.

@@ -9,8 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"unstuck/adapters/adyen/adyentest"
 	"unstuck/adapters/holdapi"
+	"unstuck/adapters/providertest"
 	"unstuck/adapters/sandbox"
+	"unstuck/adapters/stripe/stripetest"
 	"unstuck/reconcile"
 	"unstuck/reconcile/probe"
 )
@@ -128,4 +131,18 @@ func TestResultsByWebhookAreNotJudged(t *testing.T) {
 	assert.Empty(t, with(probe.Holds, result))
 	assert.True(t, result.OK())
 	assert.Empty(t, s.LiveHolds())
+}
+
+func TestStripeAndAdyenPass(t *testing.T) {
+	for name, fake := range map[string]providertest.Fake{"stripe": stripetest.New(), "adyen": adyentest.New()} {
+		server := httptest.NewServer(fake)
+		t.Cleanup(server.Close)
+		var call reconcile.Call
+		fake.Prepare(&call, false)
+		given := options(true)
+		given.Source = call.Source
+		result := probe.Run(t.Context(), fake.Connect(t, server.URL), given)
+		assert.True(t, result.OK(), "%s: %+v", name, result)
+		assert.Contains(t, with(probe.Holds, result), probe.RepeatedRequest, name)
+	}
 }

@@ -136,6 +136,9 @@ func refundFact(object json.RawMessage) (reconcile.Report, error) {
 	if err := json.Unmarshal(object, &refund); err != nil || refund.PaymentIntent == nil {
 		return reconcile.Report{}, err
 	}
+	if refund.Reason == sdk.RefundReasonExpiredUncapturedCharge { // nothing was captured, or repaid
+		return reconcile.Report{Fact: reconcile.FactExpired, TransactionID: refund.PaymentIntent.ID}, nil
+	}
 	money, err := digits.FromProvider(refund.Amount, string(refund.Currency))
 	report := reconcile.Report{TransactionID: refund.PaymentIntent.ID, RefundID: refund.ID, Money: money}
 	switch refund.Status {

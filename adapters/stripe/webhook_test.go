@@ -108,3 +108,10 @@ func TestAuthenticEventsThatChangeNothing(t *testing.T) {
 		require.NotEmpty(t, report.EventID, body)
 	}
 }
+
+func TestTheRefundThatStripeWritesForALapsedHoldIsALapse(t *testing.T) {
+	report := read(t, `{"id": "evt_1", "type": "refund.created", "data": {"object": {"id": "re_1", "payment_intent": "pi_1",
+		"currency": "jpy", "amount": 1200, "status": "succeeded", "reason": "expired_uncaptured_charge"}}}`)
+	require.Equal(t, reconcile.FactExpired, report.Fact)
+	require.Equal(t, "pi_1", report.TransactionID)
+}

@@ -176,8 +176,8 @@ func TestEveryExampleWebhookIsRead(t *testing.T) {
 		"AUTHORISATION": reconcile.FactHeld, "OFFER_CLOSED": reconcile.FactPlaceFailed, "EXPIRE": reconcile.FactExpired,
 		"CAPTURE": reconcile.FactConfirmed, "CAPTURE_FAILED": reconcile.FactConfirmFailed,
 		"CANCELLATION": reconcile.FactCanceled, "TECHNICAL_CANCEL": reconcile.FactCanceled, "CANCEL_OR_REFUND": reconcile.FactCanceled,
-		// The example of a refund is of one that did not succeed.
-		"REFUND": reconcile.FactRefundFailed, "REFUND_FAILED": reconcile.FactRefundFailed, "REFUNDED_REVERSED": reconcile.FactRefundFailed,
+		// The example of a refund is of one that was turned down, which is no fact.
+		"REFUND_FAILED": reconcile.FactRefundFailed, "REFUNDED_REVERSED": reconcile.FactRefundFailed,
 	}
 	got := map[string]reconcile.Fact{}
 	for name, webhook := range spec.Get("webhooks").Map() {

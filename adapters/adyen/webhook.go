@@ -116,9 +116,10 @@ var eventKinds = map[string]eventKind{
 	"CANCELLATION":      {success: reconcile.FactCanceled, failure: reconcile.FactCancelFailed},
 	"CANCEL_OR_REFUND":  {success: reconcile.FactCanceled, failure: reconcile.FactCancelFailed},
 	"EXPIRE":            {success: reconcile.FactExpired},
-	"REFUND":            {success: reconcile.FactRefunded, failure: reconcile.FactRefundFailed},
 	"REFUND_FAILED":     {success: reconcile.FactRefundFailed},
 	"REFUNDED_REVERSED": {success: reconcile.FactRefundFailed},
+	// We refund by reversal. So one that is turned down was someone else's, and moved nothing.
+	"REFUND": {success: reconcile.FactRefunded},
 }
 
 func (it item) report() reconcile.Report {

@@ -71,7 +71,7 @@ func TestEventsBecomeFacts(t *testing.T) {
 		"CANCELLATION":      {reconcile.FactCanceled, reconcile.FactCancelFailed},
 		"TECHNICAL_CANCEL":  {reconcile.FactCanceled, reconcile.FactCancelFailed},
 		"CANCEL_OR_REFUND":  {reconcile.FactCanceled, reconcile.FactCancelFailed},
-		"REFUND":            {reconcile.FactRefunded, reconcile.FactRefundFailed},
+		"REFUND":            {reconcile.FactRefunded, ""},
 		"REFUNDED_REVERSED": {reconcile.FactRefundFailed, ""},
 	} {
 		for i, success := range []string{"true", "false"} {

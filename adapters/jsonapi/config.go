@@ -30,6 +30,8 @@ type Config struct {
 	ResultWindow *setting.Duration `toml:"result_window"`
 	Adopts       bool              `toml:"adopts"`
 
+	// Currency is the only one that a payment API takes, if it is never sent one.
+	Currency reconcile.Currency `toml:"currency"`
 	// Exponents are the API's numbers of decimals, where they are not ISO 4217's.
 	Exponents  minorunit.Digits `toml:"exponents"`
 	TimeFormat TimeFormat       `toml:"time_format"`

@@ -145,6 +145,9 @@ func TestAWrongDescriptionNamesItsKey(t *testing.T) {
 		{depot, `stale" = "expired"`, `stale" = "old"`, `webhook.facts: "booking.stale" is "old"`},
 		{till, `JPY = 2`, `yen = 2`, "exponents.yen"},
 		{till, `{{amount}}`, `1`, "place does not send the amount"},
+		{till, `{{currency_lower}}`, `"jpy"`, "place does not send the currency"},
+		{till, `adopts = true`, `currency = "yen"`, "currency needs an upper-case"},
+		{till, `amount = "data.cents", `, ``, "adopts needs an amount in webhook.fields"},
 		{till, `/void`, `/void/{{payment_method}}`, "which only place has"},
 		{till, `amount_decimal = "total", `, ``, "adopts needs"},
 		{till, `"confirmed" }`, `"refunded" }`, "webhook.fields needs refund_id"},
@@ -152,4 +155,15 @@ func TestAWrongDescriptionNamesItsKey(t *testing.T) {
 		_, err := load(t, edit(t, c.text, c.old, c.replacement), "https://provider.example")
 		assert.ErrorContains(t, err, c.want)
 	}
+}
+
+func TestAnAPIOfOneCurrencyIsSentNoOther(t *testing.T) {
+	text := edit(t, readFile(t, "testdata/till.toml"), `{{currency_lower}}`, `"jpy"`)
+	address, requests := replying(t, 200, `{"id": "c", "status": "open"}`)
+	p := connect(t, edit(t, text, `adopts = true`, `currency = "JPY"`), address)
+	call := reconcile.Call{RequestID: "r1", Money: reconcile.Money{Amount: 1999, Currency: "USD"}}
+	assert.Equal(t, reconcile.Invalid, p.Place(t.Context(), call).Refusal)
+	assert.Empty(t, requests)
+	call.Money.Currency = "JPY"
+	assert.Equal(t, reconcile.Done, p.Place(t.Context(), call).Outcome)
 }

@@ -35,7 +35,7 @@ func New(config Config, concurrency int) (*Provider, error) {
 	}
 	p := &Provider{
 		client: httpcall.New(concurrency), base: strings.TrimSuffix(base.String(), "/"), traits: config.traits(),
-		exponents: config.Exponents, timeFormat: config.TimeFormat, states: config.States, ops: map[step]*operation{},
+		currency: config.Currency, exponents: config.Exponents, timeFormat: config.TimeFormat, states: config.States, ops: map[step]*operation{},
 		secrets: append(slices.Collect(maps.Values(config.Secrets)), config.Username, config.Password),
 	}
 	if user, password := config.Username.Reveal(), config.Password.Reveal(); user != "" || password != "" {
@@ -85,6 +85,9 @@ func (c *Config) check() error {
 	case !slices.Contains([]TimeFormat{"", rfc3339, unixSeconds, unixMillis}, c.TimeFormat):
 		return fmt.Errorf("time_format is %q; choose from %s, %s and %s", c.TimeFormat, rfc3339, unixSeconds, unixMillis)
 	}
+	if _, known := c.Currency.Digits(); c.Currency != "" && !known {
+		return errors.New(`currency needs an upper-case ISO 4217 code, like "JPY"`)
+	}
 	for currency, exponent := range c.Exponents {
 		if _, known := currency.Digits(); !known || exponent < 0 || exponent > maxExponent {
 			return fmt.Errorf("exponents.%s needs an upper-case ISO 4217 code, and a number from 0 to %d", currency, maxExponent)
@@ -127,6 +130,9 @@ func (p *Provider) checkPlace() error {
 	if p.traits.Kind == reconcile.Payment && !op.uses("amount", "amount_decimal") {
 		return errors.New("place does not send the amount; use {{amount}} or {{amount_decimal}} in it")
 	}
+	if p.traits.Kind == reconcile.Payment && p.currency == "" && !op.uses("currency", "currency_lower") {
+		return errors.New(`place does not send the currency; use {{currency}} in it, or name the API's only one, like currency = "JPY"`)
+	}
 	if p.traits.Kind == reconcile.Stock && !op.uses("item.count") {
 		return errors.New("place does not send the count; use {{item.count}} in it")
 	}
@@ -160,6 +166,13 @@ func (p *Provider) checkAdoption() error {
 	}
 	if op := p.ops[read]; p.traits.Kind != reconcile.Payment || op == nil || !op.fields.hasAmount() || op.fields.Currency == "" {
 		return errors.New("adopts needs a payment provider with a read table, whose fields have the amount and currency to verify")
+	}
+	if w := p.webhook; w != nil && !w.Fields.hasAmount() {
+		for name, fact := range w.Facts {
+			if fact == reconcile.FactHeld || fact == reconcile.FactConfirmed {
+				return fmt.Errorf("adopts needs an amount in webhook.fields, to verify a payment that %q reports", name)
+			}
+		}
 	}
 	for _, s := range []step{confirm, cancel, refund} {
 		if op := p.ops[s]; op != nil && !op.uses("transaction_id") {

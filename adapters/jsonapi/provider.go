@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"net/url"
 
 	"unstuck/adapters/httpcall"
@@ -23,6 +24,7 @@ type Provider struct {
 	traits    reconcile.Traits
 	ops       map[step]*operation
 
+	currency   reconcile.Currency
 	exponents  minorunit.Digits
 	timeFormat TimeFormat
 	states     map[string]State
@@ -36,6 +38,9 @@ func (p *Provider) Traits() reconcile.Traits { return p.traits }
 
 // Place authorizes or reserves.
 func (p *Provider) Place(ctx context.Context, call reconcile.Call) reconcile.Answer {
+	if p.currency != "" && call.Money.Currency != p.currency {
+		return unsendable(place, fmt.Errorf("this provider takes only %s", p.currency))
+	}
 	// An order that lacks what a later step needs, such as an address, is refused while nothing is held.
 	later := call
 	later.TransactionID = "later"

@@ -43,6 +43,7 @@ func TestMetricsFollowTheOrders(t *testing.T) {
 		site.Place(refused, func(o *reconcile.Order) bool { return o.Stuck.NeedsPerson && o.Undelivered() })
 		require.NoError(t, site.Engine.Pause(t.Context(), reconcile.Actor{Name: "mia", Role: reconcile.Manager}, "payment", reconcile.MaxPause, ""))
 
+		site.Sweep()
 		scrape(t, handler)
 		text := scrape(t, handler)
 		for _, sample := range []string{

@@ -61,7 +61,7 @@ func (in *inbox) heard() (lines []string) {
 	return lines
 }
 
-// A shop runs the real engine against the sandbox, on a clock that tests move on.
+// A shop runs the real engine against the sandbox, on a clock that only tests move on.
 type shop struct {
 	t        *testing.T
 	store    *store.Store
@@ -71,6 +71,7 @@ type shop struct {
 	engine   *reconcile.Engine
 	inbox    *inbox
 	channels []alert.Channel
+	start    reconcile.Instant
 	ahead    atomic.Int64
 	placed   int
 }
@@ -78,7 +79,7 @@ type shop struct {
 func eachShop(t *testing.T, test func(t *testing.T, s *shop)) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
-		s := &shop{t: t, store: db, sandbox: sandbox.New(sandbox.Options{}), receiver: sandbox.NewReceiver(), inbox: &inbox{}}
+		s := &shop{t: t, store: db, sandbox: sandbox.New(sandbox.Options{}), receiver: sandbox.NewReceiver(), inbox: &inbox{}, start: reconcile.Now()}
 		s.channels = []alert.Channel{{Name: "inbox", Sender: s.inbox}}
 		limits := reconcile.Limits{Timeout: 10 * time.Second, Concurrency: 8}
 		notifier, err := notify.New(notify.Config{URL: s.serve(s.receiver), Secrets: []setting.Secret{s.receiver.Secret()}}, limits.Concurrency)
@@ -105,7 +106,7 @@ func (s *shop) serve(handler http.Handler) string {
 	return server.URL
 }
 
-func (s *shop) now() reconcile.Instant { return reconcile.Now().Add(time.Duration(s.ahead.Load())) }
+func (s *shop) now() reconcile.Instant { return s.start.Add(time.Duration(s.ahead.Load())) }
 
 // restart replaces the engine with one whose breakers know nothing, like a command's.
 func (s *shop) restart() {

@@ -134,7 +134,7 @@ func Panel(s State) templ.Component {
 						}
 						return nil
 					})
-					templ_7745c5c3_Err = views.Notice(views.Person, title(ctx, incident.Condition, "alert.title.")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = views.Notice(views.Person, title(ctx, incident.Condition, "alert.title.")+" · ").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

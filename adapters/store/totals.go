@@ -68,6 +68,11 @@ func (s totalRecords) Counts(ctx context.Context, p calendar.Period) (counts []t
 	return counts, err
 }
 
+func (s totalRecords) ForgetCounts(ctx context.Context, from calendar.Day) error {
+	_, err := s.exec(ctx, `DELETE FROM counted_days WHERE day >= ?`, int64(from))
+	return err
+}
+
 func (s totalRecords) Totals(ctx context.Context, p calendar.Period) ([]totals.Total, error) {
 	list := []totals.Total{}
 	err := s.list(ctx, &list, `SELECT `+dailyTotalColumns+` FROM daily_totals WHERE day BETWEEN ? AND ?`, int64(p.From), int64(p.To))

@@ -128,6 +128,9 @@ func importEntries(ctx context.Context, cmd *cli.Command, p *program, name strin
 		return err
 	}
 	summary, err := importer.Run(ctx, entries)
+	if summary != nil && !importer.DryRun {
+		err = errors.Join(err, p.totals().Reopen(ctx, oldestOf(entries)))
+	}
 	if err != nil {
 		return err
 	}
@@ -135,6 +138,14 @@ func importEntries(ctx context.Context, cmd *cli.Command, p *program, name strin
 		return printJSON(cmd, summary)
 	}
 	return printImportSummary(cmd, summary)
+}
+
+func oldestOf(entries []adoption.Entry) reconcile.Instant {
+	oldest := reconcile.Now()
+	for i := range entries {
+		oldest = min(oldest, cmp.Or(entries[i].CreatedAt, oldest))
+	}
+	return oldest
 }
 
 // nameProviders gives each order that names none the default provider, or else the only one that

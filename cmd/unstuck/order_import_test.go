@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -51,5 +52,17 @@ func TestImportWithNoLookupRestsOnTheFilesWord(t *testing.T) {
 		assert.Equal(t, 2, summary.Unverified)
 		assert.Equal(t, []reconcile.Money{{Amount: 500, Currency: "JPY"}}, summary.ChargedNotShipped.Money)
 		assert.Empty(t, providers.Payment.Calls())
+	})
+}
+
+func TestImportedOrdersCountOnDaysThatHadSettled(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		server := httptest.NewServer(sandbox.New(sandbox.Options{}))
+		defer server.Close()
+		shell := statementShell(t, database, "payment_url = '"+server.URL+"/payment'")
+		for id, want := range []string{"JPY 1 500", "JPY 2 1000"} {
+			shell(0, fmt.Sprintf("order_id,request_id,amount,currency,date\no%d,p%[1]d,500,JPY,2024-05-02", id), "order", "import", "-")
+			assert.Contains(t, shell(0, "", "totals", "--day", "2024-05-02"), want)
+		}
 	})
 }

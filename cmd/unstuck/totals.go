@@ -20,7 +20,7 @@ func totalsCommand() *cli.Command {
 			&cli.StringFlag{Name: "day", Usage: "one `DAY`, like 2024-01-31"},
 			&cli.StringFlag{Name: "from", Usage: "first `DAY`"},
 			&cli.StringFlag{Name: "to", Usage: "last `DAY`"},
-			&cli.BoolFlag{Name: "recount", Usage: "count days that have settled again, as after importing old orders"},
+			&cli.BoolFlag{Name: "recount", Usage: "count days that have settled again"},
 			jsonFlag(),
 		},
 		Action: withProgram(showTotals),

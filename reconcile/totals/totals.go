@@ -53,6 +53,8 @@ type Store interface {
 	// ReplaceDay replaces all of a day's totals in one transaction, unless it has a later count.
 	ReplaceDay(ctx context.Context, count Count, totals []Total) error
 	Counts(ctx context.Context, period calendar.Period) ([]Count, error)
+	// ForgetCounts makes it as if the days from one on had never been counted.
+	ForgetCounts(ctx context.Context, from calendar.Day) error
 	Totals(ctx context.Context, period calendar.Period) ([]Total, error)
 }
 
@@ -85,10 +87,15 @@ func (s *Service) CatchUp(ctx context.Context) error {
 }
 
 // Count counts and stores the period's days that have not settled. With again it counts the
-// others too, as is needed once old orders have been imported. Without it, a day that was counted
-// in another zone is left alone: the caller may merely lack the server's settings.
+// others too. Without it, a day that was counted in another zone is left alone: the caller may
+// merely lack the server's settings.
 func (s *Service) Count(ctx context.Context, p calendar.Period, again bool) error {
 	return s.countAndStore(ctx, s.Fill(p), func(c Count) bool { return !again && (s.isSettled(c) || c.Zone != s.zone.String()) })
+}
+
+// Reopen has the days from a time on counted again, for orders that were added to them afterwards.
+func (s *Service) Reopen(ctx context.Context, since reconcile.Instant) error {
+	return s.store.ForgetCounts(ctx, calendar.DayOf(since, s.zone)-1) // the server's zone may be behind this one
 }
 
 func (s *Service) countAndStore(ctx context.Context, p calendar.Period, stands func(Count) bool) error {

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/jmoiron/sqlx"
 
@@ -45,9 +47,21 @@ func (s *Store) Setup(ctx context.Context) (setup reconcile.Setup, err error) {
 	return setup, err
 }
 
-// PublishSetup replaces the published setup.
+// PublishSetup replaces the published setup. If a provider's mode has changed, the orders that
+// wait because of a mode become due.
 func (s *Store) PublishSetup(ctx context.Context, setup reconcile.Setup) error {
-	return writeFact(ctx, s.writer, factSetup, &setup)
+	before, unreadable := s.Setup(ctx)
+	sameModes := unreadable == nil && maps.EqualFunc(before.Profiles, setup.Profiles, func(a, b reconcile.Profile) bool {
+		return a.Mode == b.Mode && slices.Equal(a.ApproveAbove, b.ApproveAbove)
+	})
+	if err := writeFact(ctx, s.writer, factSetup, &setup); err != nil || sameModes {
+		return err
+	}
+	now := reconcile.Now()
+	_, err := s.exec(ctx, `UPDATE orders SET due_at = ? WHERE id `+
+		s.among(`SELECT id FROM orders WHERE id IN (SELECT order_id FROM stuck_orders WHERE cause IN (?, ?)) AND due_at > ?`),
+		now, reconcile.CauseObserved, reconcile.CauseAwaitingApproval, now)
+	return err
 }
 
 // Pauses lists those that have not ended by now.

@@ -186,7 +186,7 @@ func (e *Engine) takeUp(claim Claim, tally *tally, workers *atomic.Int64, probe 
 		if !e.enlist() {
 			return
 		}
-		t := &task{Engine: e, order: order, probe: probe, workers: workers, tally: tally}
+		t := &task{Engine: e, order: order, probe: probe, workers: workers, tally: tally, wasFinal: order.Status.Final()}
 		workers.Add(1)
 		tally.busy.Add(1)
 		if from != nil {

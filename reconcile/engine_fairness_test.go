@@ -79,6 +79,7 @@ func TestASweepAlsoFinishesTheOrdersThatItParkedItself(t *testing.T) {
 		}
 		s.pass(time.Minute)
 		s.config.Providers[0].Limits.Concurrency = 1
+		s.config.Endpoints[0].Limits.Concurrency = 1 // so that some are taken up again once they have completed
 		require.EqualValues(t, orders, s.sweep(s.engineOn(&slowStore{Store: s.store})).Completed)
 	})
 }

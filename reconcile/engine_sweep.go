@@ -120,13 +120,15 @@ func (t *tally) call(op Op, outcome Outcome) {
 	}
 }
 
-func (t *tally) order(o *Order) {
+// order counts one that a task is done with. One that was final already only had work left over.
+func (t *tally) order(o *Order, wasFinal bool) {
 	counts := Run{Orders: 1}
 	switch {
 	case o.Stuck.NeedsPerson:
 		counts.NeedPerson = 1
 	case o.Stuck.Cause != "":
 		counts.Healing = 1
+	case wasFinal:
 	case o.Status == Completed:
 		counts.Completed = 1
 	case o.Status == Canceled:

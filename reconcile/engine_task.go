@@ -29,6 +29,8 @@ type task struct {
 	// workers, while set, counts this task among those that were claimed.
 	workers *atomic.Int64
 	tally   *tally
+	// wasFinal is set if the order was final when it was claimed.
+	wasFinal bool
 
 	// Deliveries run beside the order's other calls, so that a slow endpoint delays nothing.
 	delivered  chan Reply
@@ -300,7 +302,7 @@ func (t *task) finish() {
 		<-t.delivered
 	}
 	t.dispatcher.wakeAt(t.order.DueAt, t.now())
-	t.tally.order(t.order)
+	t.tally.order(t.order, t.wasFinal)
 	t.tasks.Done()
 }
 

@@ -29,18 +29,16 @@ func (d *decision) backoff(failures int) time.Duration {
 
 // pursue works toward a definite answer to one operation of one request.
 func (d *decision) pursue(r *Request, op Op, why Why) {
-	record := r.Operation(op)
-	if d.busy(r) {
-		d.aim(r.Step(op))
-		d.stayStuck(r, op)
-		return
-	}
+	record, busy := r.Operation(op), d.busy(r)
 	answered, hastened := record.Answered == record.Sends, d.urged && op != Place && d.mayResend(r, record)
 	switch {
 	case answered && record.Outcome == Refused && op != Place:
 		d.stayRefused(r, op)
 	case answered && record.Outcome == NotFound && d.forgotten(r, record.At):
 		d.troubleWith(CauseResendWindowPassed, r, r.Step(op))
+	case busy:
+		d.aim(r.Step(op))
+		d.stayStuck(r, op)
 	case record.Since == 0:
 		d.send(r, op, why)
 	case answered && record.Awaiting == AwaitingSave && d.mayResend(r, record):

@@ -99,8 +99,8 @@ func (d *decision) foldPlace(r *Request, reply *Reply) {
 		d.observe(r, sightingOf(a, HoldHeld))
 	case a.Outcome == InProgress:
 		d.foldProgress(r, a)
-	case a.Outcome == Unknown && r.Absent && reply.At > r.ChangedAt:
-		// The sender woke after the watch had begun, so the late window starts again.
+	case a.Outcome == Unknown && r.Absent && reply.At.Add(d.profile(r.Line).LateWindow) >= r.ChangedAt:
+		// This send could still land after the last "not found", so the watch starts again.
 		r.Hold, r.Place.Since = "", reply.Call.RecordedAt
 	case a.Outcome != Refused:
 	case a.Refusal == Duplicate:

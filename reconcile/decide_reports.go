@@ -164,6 +164,9 @@ func (d *decision) reportRefundFailed(r *Request, report *Report) {
 			r.Hold = HoldConfirmed
 		}
 	case r.GivenUp && r.Cancel.Sends > 0:
+		if r.Cancel.Try > 0 {
+			d.wantLookup(r) // it may be old news of an earlier refund
+		}
 		if r.Hold.Ended() {
 			d.move(MovedRefundReversed, r, d.o.Money.Amount-d.returned())
 		} else {

@@ -134,7 +134,9 @@ func (d *decision) concludeStuck() {
 	if d.o.Takeover.Proposed != "" && stuck.Cause.Healing() { // nothing heals while we only observe
 		*stuck = Stuck{Cause: CauseObserved, Provider: d.o.PaymentProvider}
 	}
-	d.o.Troubled = true
+	if !d.o.Troubled {
+		d.o.Troubled, d.o.TroubledLate = true, d.o.Status.Final()
+	}
 	stuck.Since, stuck.Deadline = d.Now, d.nearestDeadline()
 	if was.Cause != "" {
 		stuck.Since = was.Since

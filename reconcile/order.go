@@ -116,6 +116,8 @@ type Progress struct {
 	// An order that ends troubled and not handled was repaired without anyone.
 	Troubled bool `json:"troubled,omitzero"`
 	Handled  bool `json:"handled,omitzero"`
+	// TroubledLate is set if it was final by the time that it was first stuck, which is no repair.
+	TroubledLate bool `json:"troubled_late,omitzero"`
 	// Crashes counts internal errors in a row, to space out the tries.
 	Crashes int `json:"crashes,omitzero"`
 	// RestoredAt is when the database was last restored while this order was open.

@@ -280,7 +280,7 @@ func (s *scenario) takeReplies(c command) []reconcile.Reply {
 			a.Money = s.money(c.options["amount"])
 		}
 		a.RetryAfter = s.duration(c.options["retry-after"])
-		replies = append(replies, reconcile.Reply{Call: call, Answer: a, At: s.world.Now})
+		replies = append(replies, reconcile.Reply{Call: call, Answer: a, At: s.world.Now.Add(-s.duration(c.options["ago"]))})
 	}
 	return replies
 }

@@ -33,7 +33,9 @@ func (s *Save) Milestones() []Milestone {
 }
 
 // Repaired reports whether the order was stuck, and became final with no person's help.
-func (o *Order) Repaired() bool { return o.Troubled && !o.Handled && o.Status.Final() }
+func (o *Order) Repaired() bool {
+	return o.Troubled && !o.TroubledLate && !o.Handled && o.Status.Final()
+}
 
 // Failures counts the order's calls in a row that had no definite answer.
 func (o *Order) Failures() (failures int) {

@@ -73,33 +73,33 @@ func (c *cluster) save(p *purchase, before *reconcile.Order, plan *reconcile.Pla
 	was := p.stored
 	err := c.commit(p, reconcile.Save{Before: before, After: plan.Order, Audit: plan.Audit, Movements: plan.Movements})
 	if o := p.stored; o != was {
-		due := o.DueAt
+		unparked := reconcile.Never
 		for _, route := range o.Parked {
 			opens := c.now().Add(c.upTo(time.Second))
 			if out := c.closure(route); out != nil {
 				opens = out.until
 			}
-			due = min(due, opens)
+			unparked = min(unparked, opens)
 		}
-		if due != reconcile.Never {
-			c.after(due.Sub(c.now())+c.latency(), func() { c.sweep(p, o) })
+		if due := min(o.DueAt, unparked); due != reconcile.Never {
+			c.after(due.Sub(c.now())+c.latency(), func() { c.sweep(p, o, unparked) })
 		}
 	}
 	return err
 }
 
 // sweep takes an order up, again and again until someone has saved it.
-func (c *cluster) sweep(p *purchase, o *reconcile.Order) {
+func (c *cluster) sweep(p *purchase, o *reconcile.Order, unparked reconcile.Instant) {
 	if p.stored != o || c.stopped {
 		return
 	}
 	for claims := 0; claims == 0 || claims == 1 && c.strikes(doubleClaim); claims++ {
-		if t := c.newTask(p, nil); t.clock() >= o.DueAt || len(o.Parked) > 0 {
+		if t := c.newTask(p, nil); t.clock() >= o.DueAt || c.now() >= unparked {
 			t.order = o
 			t.then(func() { t.commit(reconcile.Input{}) })
 		}
 	}
-	c.after(2*callTimeout, func() { c.sweep(p, o) })
+	c.after(2*callTimeout, func() { c.sweep(p, o, unparked) })
 }
 
 // closure returns the pause or the open breaker that keeps a route shut. A breaker opens some

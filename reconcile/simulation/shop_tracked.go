@@ -15,7 +15,7 @@ type driver struct {
 	placed       []int
 	// silent shops no longer tell what they send.
 	silent bool
-	// overdue is set once it has frozen with a call announced. Only its word can then show that call.
+	// overdue is set once it is late with a call that it announced. Only its word can then show that call.
 	overdue, shipping bool
 	resends           int
 }
@@ -65,11 +65,11 @@ func (d *driver) next() {
 		d.then(func() { d.call(tracking) })
 		return
 	}
-	d.overdue = false
+	asked := d.now()
 	d.system.submit(p, reconcile.Input{Tracking: &tracking}, func(err error) {
 		switch {
 		case err == nil:
-			p.acknowledged = true
+			p.acknowledged, d.overdue = true, d.now().Sub(asked) > callTimeout
 			d.then(func() { d.call(tracking) })
 		case reconcile.DenialOf(err) == "":
 			d.after(callTimeout, func() { d.then(d.next) })

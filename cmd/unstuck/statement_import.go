@@ -109,7 +109,11 @@ func printSummary(ctx context.Context, cmd *cli.Command, s statement.Summary) er
 		say(cmd, "%s: no rows", statementview.LayoutName(ctx, s.Layout))
 		return nil
 	}
-	say(cmd, "%s: %d rows, from %s to %s", statementview.LayoutName(ctx, s.Layout), s.Rows, statementTime(ctx, s.First), statementTime(ctx, s.Last))
+	count := fmt.Sprint(s.Rows, " rows")
+	if s.Rows == 1 {
+		count = "1 row"
+	}
+	say(cmd, "%s: %s, from %s to %s", statementview.LayoutName(ctx, s.Layout), count, statementTime(ctx, s.First), statementTime(ctx, s.Last))
 	rows := newTable(cmd, "KIND", "ROWS", "GROSS")
 	for _, sum := range s.Sums {
 		rows.row(string(sum.Kind), strconv.FormatInt(sum.Rows, 10), sum.String())

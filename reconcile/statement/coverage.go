@@ -36,7 +36,7 @@ func newCoverage(terms Terms, shopZone *time.Location, now reconcile.Instant, im
 	}
 	for _, i := range imports {
 		c.importedAt = max(c.importedAt, i.At)
-		for day := i.Covers.From; i.Covers.Has(day); day++ {
+		for day := i.Covers.From; i.Covers.Has(day) && day <= c.dayOf(i.At); day++ { // no file knows its future
 			c.cover(day)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"unstuck/reconcile"
@@ -94,8 +95,8 @@ func (s *Service) Import(ctx context.Context, u Upload) (Receipt, error) {
 	if i.Summary, i.Digest, err = readFile(ctx, u.File, &rows, u.Progress); err != nil {
 		return Receipt{}, err
 	}
-	if i.Rows == 0 && u.Covers.From == 0 {
-		return Receipt{}, reconcile.Deny(reconcile.DeniedInvalid, NoRows)
+	if err := i.checkCovers(); err != nil {
+		return Receipt{}, err
 	}
 	i.Digest += digestOf(appendNumbers(nil, int64(u.Covers.From), int64(u.Covers.To)))
 	receipt, err := s.save(ctx, i, &rows, u)
@@ -123,6 +124,20 @@ func (s *Service) checkUpload(ctx context.Context, u Upload) error {
 		return reconcile.Deny(reconcile.DeniedInvalid, "give both the first and the last day that the file covers, or neither")
 	}
 	return u.Covers.Check()
+}
+
+// checkCovers stops a slip in the days, which would make a finding of each payment on them.
+func (i *Import) checkCovers() error {
+	first, last := calendar.DayOf(i.First, time.UTC), calendar.DayOf(i.Last, time.UTC)
+	switch named := i.Covers.From != 0; {
+	case i.Rows == 0 && !named:
+		return reconcile.Deny(reconcile.DeniedInvalid, NoRows)
+	case i.Rows > 0 && named && (last+1 < i.Covers.From || first-1 > i.Covers.To): // a day's room for any zone
+		return reconcile.Deny(reconcile.DeniedInvalid, "the file's rows are from %s to %s, and it is said to cover %s to %s; correct the days, or leave them out",
+			first, last, i.Covers.From, i.Covers.To)
+	default:
+		return nil
+	}
 }
 
 func (s *Service) save(ctx context.Context, i Import, rows *spool, u Upload) (Receipt, error) {

@@ -345,3 +345,16 @@ func TestTheScheduledMatchRunsOnlyIfItCouldComeOutOtherwise(t *testing.T) {
 		assert.False(t, runsAfter(72*time.Hour), "only an import can answer it")
 	})
 }
+
+func TestDaysThatAFileCannotCoverRaiseNoOrder(t *testing.T) {
+	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
+	_, err := s.try(s.Service, balance(fee(19)), days(1, 10))
+	require.ErrorContains(t, err, "rows are from 2024-05-19")
+
+	_, err = s.try(s.Service, balance(fee(19)), days(1, 31))
+	require.NoError(t, err)
+	s.sale("a", may(23, 9), usd(100))
+	s.now = may(29, 0)
+	s.load(balance(fee(28)))
+	assert.Equal(t, []string{"missing_period a"}, s.findings())
+}

@@ -3,6 +3,7 @@
 package statementfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -43,12 +44,14 @@ func Open(file io.Reader, name string, config Config) (statement.File, error) {
 		marks = append(marks, l.marks...)
 	}
 	reader, err := tabular.Open(file, config.Options, marks)
-	if err != nil {
-		return statement.File{}, explainUnknown(err)
+	if errors.Is(err, tabular.ErrNoHeader) {
+		return statement.File{}, unknownLayout(config)
+	} else if err != nil {
+		return statement.File{}, err
 	}
 	chosen, ok := recognize(reader, layouts)
 	if !ok {
-		return statement.File{}, errUnknownLayout
+		return statement.File{}, unknownLayout(config)
 	}
 	s := &sheet{Reader: reader, zone: terms.Zone}
 	read := chosen.bind(s)
@@ -58,14 +61,13 @@ func Open(file io.Reader, name string, config Config) (statement.File, error) {
 	return statement.File{Name: name, Layout: chosen.name, Unlinked: s.unlinked, Rows: s.rows(read)}, nil
 }
 
-var errUnknownLayout = &tabular.Error{Problem: "the header is not that of Stripe's itemized balance report or payments export, " +
-	"or of Adyen's settlement details report; for another file, name its columns under [providers.NAME.statement.columns]"}
-
-func explainUnknown(err error) error {
-	if errors.Is(err, tabular.ErrNoHeader) {
-		return errUnknownLayout
+func unknownLayout(config Config) error {
+	if config.Columns != nil {
+		return &tabular.Error{Problem: fmt.Sprintf("the header has none of the mapping's columns, such as %q, and is of no known layout; "+
+			"check the names, and that the file's encoding is %s, or pass --encoding", config.Columns.Amount, cmp.Or(config.Encoding, "utf-8"))}
 	}
-	return err
+	return &tabular.Error{Problem: "the header is not that of Stripe's itemized balance report or payments export, " +
+		"or of Adyen's settlement details report; for another file, name its columns under [providers.NAME.statement.columns]"}
 }
 
 // recognize picks the layout that has the greatest share of its marks, so that a file that lacks

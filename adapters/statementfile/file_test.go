@@ -144,6 +144,7 @@ func TestFaults(t *testing.T) {
 		{adyenHeader + "Shop,1,a,2024-05-01 09:00:00,CET,Refund,2,USD,1.00,,USD,1.00,,9", "", `"Refund" seems to concern a payment`},
 		{adyenHeader + "Total Tools,8.8155E+15,a,2024-05-01 09:00:00,CET,Settled,2,USD,,1.00,USD,,1.00,9", "", "rounded this id"},
 		{"決済番号,状態,日時,金額,注文\n1005,,,500,", mapping, "line 2"},
+		{"決済番号,状態,日時,金額,注文\n", `encoding = "shift_jis"` + mapping, "that the file's encoding is shift_jis"},
 		{"決済番号,状態,日時,注文\n", mapping, `no column "金額"`},
 		{"決済番号,状態,日時,金額,注文\n1,保留,2024-05-01,5,a", mapping, "list it under kinds"},
 		{"", "columns = { date = 'd', amount = 'a' }", "columns.key is missing"},

@@ -13,10 +13,14 @@ import (
 )
 
 const (
-	buyerEvery = time.Second
+	// Buyers come in a rush at the start and after each switch, so that there is something to watch.
+	// They then slow down to about the pace of the past, which would otherwise vanish from the chart.
+	rushGap  = time.Second
+	calmGap  = time.Minute
+	slowdown = 1.25
 	// Every so many buyers, one meets trouble that heals, and one trouble that needs a person.
 	healingEvery = 4
-	personEvery  = 120
+	personEvery  = 40
 	buyerTimeout = 30 * time.Second
 )
 
@@ -28,9 +32,7 @@ func (w *World) Buy(ctx context.Context, address, token string, log *slog.Logger
 	defer client.CloseIdleConnections()
 	var buyers sync.WaitGroup
 	defer buyers.Wait()
-	arrivals := time.NewTicker(buyerEvery)
-	defer arrivals.Stop()
-	for n := 0; ; n++ {
+	for n, gap := 0, rushGap; ; n++ {
 		p := w.nextPurchase(n)
 		buyers.Go(func() {
 			if err := place(ctx, client, address, token, p); err != nil && ctx.Err() == nil {
@@ -38,11 +40,18 @@ func (w *World) Buy(ctx context.Context, address, token string, log *slog.Logger
 			}
 		})
 		select {
-		case <-arrivals.C:
+		case <-time.After(gap):
+			gap = calmer(gap)
+		case <-w.switched:
+			gap = rushGap
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+func calmer(gap time.Duration) time.Duration {
+	return min(time.Duration(float64(gap)*slowdown), calmGap)
 }
 
 func (w *World) nextPurchase(n int) purchase {

@@ -26,8 +26,10 @@ type World struct {
 	Shop *sandbox.Receiver
 
 	serial atomic.Int64
-	mu     sync.Mutex
-	faults Faults
+	// switched tells the buyers that a switch was pressed.
+	switched chan struct{}
+	mu       sync.Mutex
+	faults   Faults
 }
 
 // Faults are the switches that are on.
@@ -35,7 +37,7 @@ type Faults struct{ PaymentsDown, LosingReplies, LapsingHolds bool }
 
 // New makes a world in which all is well.
 func New() *World {
-	return &World{Providers: sandbox.New(sandbox.Options{}), Shop: sandbox.NewReceiver()}
+	return &World{Providers: sandbox.New(sandbox.Options{}), Shop: sandbox.NewReceiver(), switched: make(chan struct{}, 1)}
 }
 
 func (w *World) ServeHTTP(response http.ResponseWriter, request *http.Request) {
@@ -59,6 +61,14 @@ func (w *World) turnOn(fault *bool, rules ...sandbox.Rule) {
 	if !*fault {
 		*fault = true
 		w.Providers.Inject(rules...)
+	}
+	w.startRush()
+}
+
+func (w *World) startRush() {
+	select {
+	case w.switched <- struct{}{}:
+	default:
 	}
 }
 
@@ -85,4 +95,5 @@ func (w *World) Recover() {
 	defer w.mu.Unlock()
 	w.faults = Faults{}
 	w.Providers.Recover()
+	w.startRush()
 }

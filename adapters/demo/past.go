@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"math/rand/v2"
 	"time"
 
@@ -18,7 +19,10 @@ const (
 	troubleEvery = 9
 	// pastWorkers is how many moments are made at once, so that their saves share commits.
 	pastWorkers = 32
-	healedAfter = 40 * time.Second
+	sweepGap    = 40 * time.Second
+	// growth is how many times trade has grown over the week. A whole week at today's pace would
+	// take too long to make.
+	growth = 5
 )
 
 // ordersByHour is a day's trade, from midnight.
@@ -28,7 +32,8 @@ var ordersByHour = [24]int{2, 1, 1, 1, 1, 1, 2, 2, 3, 4, 4, 5, 6, 5, 4, 4, 4, 5,
 type moment struct {
 	ago       time.Duration
 	purchases []purchase
-	heals     bool
+	// sweeps is how many follow it.
+	sweeps int
 }
 
 // MakePast runs a week of orders through real engines whose clocks are set back. A few of the
@@ -55,14 +60,13 @@ func (w *World) MakePast(ctx context.Context, store reconcile.Store, config reco
 	}
 	// Oldest first, since a sweep takes up whatever is due by its own clock.
 	for _, m := range moments {
-		if !m.heals {
-			continue
-		}
-		if err := at(m.ago-healedAfter, func(e *reconcile.Engine) error {
-			_, err := e.Sweep(ctx, reconcile.TriggerTimer, nil)
-			return err
-		}); err != nil {
-			return err
+		for i := range m.sweeps {
+			if err := at(m.ago-time.Duration(i+1)*sweepGap, func(e *reconcile.Engine) error {
+				_, err := e.Sweep(ctx, reconcile.TriggerTimer, nil)
+				return err
+			}); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -82,13 +86,14 @@ func (w *World) planPast() (moments []moment) {
 	for back := pastHours; back > 0; back-- {
 		start := time.Duration(back) * time.Hour
 		if back%troubleEvery == 2 {
-			m := moment{ago: start, heals: true}
+			m := moment{ago: start, sweeps: 1}
 			for _, f := range healing[:1+rand.N(len(healing))] {
 				m.purchases = append(m.purchases, w.newPurchase(f, 1))
 			}
 			moments = append(moments, m)
 		}
-		orders := ordersByHour[time.Now().Add(-start).Hour()] + 1 + rand.N(2)
+		size := math.Pow(growth, 1-float64(back)/pastHours)
+		orders := int(size*float64(ordersByHour[time.Now().Add(-start).Hour()]+1)) + rand.N(3)
 		gap := time.Hour / time.Duration(orders)
 		for i := range orders {
 			ago := start - time.Duration(i)*gap - rand.N(gap/2)
@@ -96,7 +101,8 @@ func (w *World) planPast() (moments []moment) {
 		}
 	}
 	for i, f := range []fate{cannotBeShipped, shippingRefusedOnce, captureTurnedAway, shippingRefusedOnce, shippingRefusedOnce} {
-		moments = append(moments, moment{ago: time.Duration(35-7*i) * time.Minute, purchases: []purchase{w.newPurchase(f, 1)}})
+		// It takes a few tries to tell refused credentials from a lone 401.
+		moments = append(moments, moment{ago: time.Duration(35-7*i) * time.Minute, purchases: []purchase{w.newPurchase(f, 1)}, sweeps: 2})
 	}
 	return moments
 }

@@ -54,6 +54,8 @@ func TestTheDemo(t *testing.T) {
 	assert.Contains(t, submit(link.Path, link.Query()), "are simulated")
 	assert.NotEmpty(t, list("status=completed&to="+time.Now().UTC().AddDate(0, 0, -6).Format(time.RFC3339)))
 	assert.NotEmpty(t, list("repaired=1"))
+	assert.Len(t, list("cause=credentials_refused"), 1)
+	assert.Len(t, list("cause=call_refused"), 4)
 
 	var retried, canceled string
 	for _, order := range list("cause=call_refused") {

@@ -92,6 +92,7 @@ func TestBadRequestsAreExplainedAndLeaveNoTrace(t *testing.T) {
 		{with(`{`, `{"metadata":[1],`), 422, "metadata must be a JSON object"},
 		{with("teapot", "\xff"), 400, "UTF-8"},
 		{"", 422, "id is missing"},
+		{"\uFEFF{}", 422, "id is missing"},
 		{"[" + good + "]", 422, "must be a JSON object"},
 		{good[:20], 400, "cut off"},
 		{good + good, 400, "one object"},
@@ -102,11 +103,17 @@ func TestBadRequestsAreExplainedAndLeaveNoTrace(t *testing.T) {
 		assert.Contains(t, decoded[guard.Problem](t, c.status, reply).Detail, c.detail)
 		assert.Equal(t, "application/problem+json", reply.header.Get("Content-Type"))
 	}
-	for _, query := range []string{"stauts=paid", "status=lost", "limit=0", "include=all", "q=a&status=paid", "after=nonsense"} {
+	for _, query := range []string{
+		"stauts=paid", "status=lost", "limit=0", "include=all", "q=a&status=paid", "after=nonsense",
+		"user_id=", "status=paid&provider=+", "currency=yen", "from=2027-01-02&to=2027-01-02",
+	} {
 		assert.Equal(t, http.StatusUnprocessableEntity, s.get("/v1/orders?"+query).status, query)
 	}
 	assert.Equal(t, http.StatusUnauthorized, s.callAs("", http.MethodPost, "/v1/orders", good).status)
 	assert.Equal(t, http.StatusNotFound, s.post("/v1/orders/a/retry", "").status)
+	assert.Contains(t, s.get("/v1/orders/2027/7").body, "%2F")
+	assert.Regexp(t, "takes only .*POST", s.get("/v1/orders/a/cancel").body)
+	assert.JSONEq(t, `{"orders": []}`, s.get("/v1/orders?older_than=7d&from=2027-01-02+09:00&after=").body)
 	assert.JSONEq(t, `{"orders": []}`, s.get("/v1/orders").body)
 	assert.Empty(t, s.Providers.Holds(sandbox.Filter{}))
 }
@@ -154,6 +161,7 @@ func TestRetryAndCancelAloneAndInBulk(t *testing.T) {
 		post := func(path, body string) apiReply { return s.callAs(manager, http.MethodPost, path, body) }
 		assert.Equal(t, http.StatusForbidden, s.post("/v1/bulk", `{"action": "cancel", "ids": ["2"]}`).status)
 		assert.Equal(t, http.StatusUnprocessableEntity, post("/v1/bulk", `{"action": "cancel"}`).status)
+		assert.Equal(t, http.StatusUnprocessableEntity, post("/v1/bulk", `{"action": "cancel", "filter": "attention=stuck&user_id="}`).status)
 		job := decoded[api.Job](t, http.StatusCreated, post("/v1/bulk", `{"action": "cancel", "filter": "cause=call_refused"}`))
 		assert.Equal(t, []reconcile.Money{{Amount: 3600, Currency: "JPY"}}, job.Effects[0].Money)
 		assert.Equal(t, bulk.Running, decoded[api.Job](t, http.StatusOK, post("/v1/bulk/"+job.ID+"/apply", `{"note": "sold out"}`)).State)
@@ -161,11 +169,31 @@ func TestRetryAndCancelAloneAndInBulk(t *testing.T) {
 			return decoded[api.Job](t, http.StatusOK, s.callAs(manager, http.MethodGet, "/v1/bulk/"+job.ID, "")).Done == 3
 		})
 		assert.Equal(t, 3, strings.Count(s.callAs(manager, http.MethodGet, "/v1/bulk/"+job.ID+"/orders?result=done", "").body, "order_id"))
+		assert.Equal(t, http.StatusUnprocessableEntity, s.callAs(manager, http.MethodGet, "/v1/bulk/"+job.ID+"/orders?reslt=failed", "").status)
 		for _, id := range []string{"1", "2", "3", "4"} {
 			s.awaitOrder(id, isFinal)
 			assert.Equal(t, sandbox.Account{Captures: 1, Refunds: 1}, s.Providers.Account(id))
 		}
 	})
+}
+
+func TestTheShopReadsNoNameOrNoteOfTheStaff(t *testing.T) {
+	s := newTestShop(t, storetest.SQLite(t), nil)
+	wired, staff := s.serve(), reconcile.Actor{Name: "hush-name", Role: reconcile.Admin, Via: reconcile.ViaCommand}
+	viewer, err := wired.access.AddToken(t.Context(), staff, "reports", reconcile.Viewer)
+	require.NoError(t, err)
+	s.post("/v1/orders", orderJSON("a", sandbox.ProductUnshippable))
+	s.awaitOrder("a", needsAPerson)
+	_, err = wired.engine.ActAndWait(t.Context(), "a", reconcile.Wish{Kind: reconcile.WishRetry, Actor: staff, Note: "hush-note"})
+	require.NoError(t, err)
+	s.post("/v1/orders/a/cancel", `{"note": "the buyer asked"}`)
+	require.NoError(t, wired.engine.Pause(t.Context(), staff, "stock", time.Minute, "hush-note"))
+
+	for _, path := range []string{"/v1/orders/a?include=history", "/v1/orders?include=history", "/v1/status"} {
+		assert.NotContains(t, s.get(path).body, "hush", path)
+		assert.Regexp(t, "hush-name.*hush-note", s.callAs(viewer, http.MethodGet, path, "").body, path)
+	}
+	assert.Regexp(t, "retry_ship.*the buyer asked", s.get("/v1/orders/a?include=history").body)
 }
 
 func TestEveryRouteIsGuarded(t *testing.T) {

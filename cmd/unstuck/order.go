@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"unstuck/reconcile"
 	"unstuck/views/i18n"
-	"unstuck/web/console"
+	"unstuck/web/api"
 )
 
 func orderCommand() *cli.Command {
@@ -48,7 +47,7 @@ func filterFlags() []cli.Flag {
 		text("provider", "a provider's name"),
 		text("user-id", "the buyer"),
 		text("currency", "an ISO 4217 code"),
-		text("older-than", "created, or with a filter on stuck orders, stuck at least this long ago, like 15m"),
+		text("older-than", "created, or with a filter on stuck orders, stuck at least this long ago, like 15m or 7d"),
 		text("from", "created at or after this date or time"),
 		text("to", "created before this date or time"),
 		only("repaired", "was stuck, and ended without a person"),
@@ -59,27 +58,11 @@ func filterFlags() []cli.Flag {
 func readFilter(ctx context.Context, cmd *cli.Command) (reconcile.Filter, error) {
 	query := url.Values{}
 	for name, value := range flagsIn(cmd, filterCategory) {
-		if strings.TrimSpace(value) == "" { // an unset shell variable must not widen the selection
-			return reconcile.Filter{}, wrongUsage(cmd, "--%s is empty", name)
-		}
-		if name == "from" || name == "to" {
-			value = withZone(value, i18n.From(ctx).Zone)
-		}
 		query.Set(strings.ReplaceAll(name, "-", "_"), value)
 	}
-	filter, err := console.ParseFilter(query.Encode())
+	filter, err := api.ReadFilter(query, i18n.From(ctx).Zone)
 	if err != nil {
 		return filter, wrongUsage(cmd, "%v", err)
 	}
 	return filter, nil
-}
-
-// withZone gives its offset to a time that has none, which a filter would take for UTC.
-func withZone(text string, zone *time.Location) string {
-	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05"} {
-		if at, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), zone); err == nil {
-			return at.Format(time.RFC3339)
-		}
-	}
-	return text
 }

@@ -1,9 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"math"
-	"strconv"
 
 	"github.com/urfave/cli/v3"
 
@@ -11,6 +11,7 @@ import (
 	"unstuck/reconcile"
 	"unstuck/views/i18n"
 	"unstuck/web/api"
+	"unstuck/web/console"
 )
 
 func orderListCommand() *cli.Command {
@@ -69,7 +70,7 @@ func walkOrders(ctx context.Context, cmd *cli.Command, p *program, f reconcile.F
 		if cmd.IsSet("search") {
 			page.Rows, err = p.store.Search(ctx, cmd.String("search"))
 		} else {
-			page, err = p.store.Orders(ctx, f, after, min(left, reconcile.MaxPage))
+			page, err = p.store.OrdersWithoutHistory(ctx, f, after, min(left, reconcile.MaxPage))
 		}
 		if err != nil {
 			return "", err
@@ -118,20 +119,21 @@ func remarkOnRest(cmd *cli.Command, next reconcile.Cursor) {
 }
 
 func printOrderSheet(cmd *cli.Command, walk orderWalk) error {
-	sheet, err := spreadsheet.New(cmd.Root().Writer, "id", "reference", "user_id", "status", "reason", "amount", "currency",
-		"payment_provider", "stock_provider", "payment_transaction_id", "created_at", "cause", "needs_person", "stuck_since")
+	sheet, err := spreadsheet.New(cmd.Root().Writer, console.OrderColumns...)
 	if err != nil {
 		return err
 	}
+	onTerminal := isTerminal(cmd.Root().Writer)
 	next, err := walk(func(order *reconcile.Order) error {
-		o := api.Describe(order, api.Include{})
-		return sheet.Row(o.ID, o.Reference, o.UserID, string(o.Status), string(o.Reason), order.Money.Decimal(), string(o.Currency),
-			o.PaymentProvider, o.StockProvider, printable(o.TransactionID), spreadsheet.Time(o.CreatedAt),
-			string(o.Cause), strconv.FormatBool(o.NeedsPerson), spreadsheet.Time(order.Stuck.Since.Time()))
+		cells := console.OrderCells(order)
+		for i := 0; onTerminal && i < len(cells); i++ {
+			cells[i] = printable(cells[i])
+		}
+		return sheet.Row(cells...)
 	})
-	if err != nil {
+	if err := cmp.Or(err, sheet.Flush()); err != nil {
 		return err
 	}
 	remarkOnRest(cmd, next)
-	return sheet.Flush()
+	return nil
 }

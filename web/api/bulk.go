@@ -10,7 +10,6 @@ import (
 
 	"unstuck/reconcile"
 	"unstuck/reconcile/bulk"
-	"unstuck/web/console"
 	"unstuck/web/guard"
 )
 
@@ -80,7 +79,11 @@ func (h bulkHandlers) preview(c echo.Context) (job bulk.Job, err error) {
 	if err := Decode(c, &body); err != nil {
 		return job, err
 	}
-	filter, err := console.ParseFilter(body.Filter)
+	query, err := parseQuery(body.Filter)
+	if err != nil {
+		return job, err
+	}
+	filter, err := ReadFilter(query, time.UTC)
 	selection := bulk.Selection{IDs: body.IDs}
 	switch filtered := filter != (reconcile.Filter{}); {
 	case err != nil:
@@ -118,6 +121,11 @@ func parseResult(query url.Values) (bulk.Result, error) {
 
 func (h bulkHandlers) items(c echo.Context) error {
 	ctx, query := c.Request().Context(), c.QueryParams()
+	for name := range query {
+		if name != "result" && name != "limit" && name != "after" {
+			return invalid("there is no parameter %.100q; there are result, limit and after", name)
+		}
+	}
 	limit, err := parseLimit(query)
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ func Decode[Body any](c echo.Context, body *Body) error {
 		}
 		return malformed("the body did not arrive in full")
 	}
-	text := bytes.TrimSpace(buffer.Bytes())
+	text := bytes.TrimSpace(bytes.TrimPrefix(buffer.Bytes(), []byte("\uFEFF")))
 	if len(text) == 0 {
 		return nil
 	}

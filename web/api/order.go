@@ -87,9 +87,20 @@ func Describe(o *reconcile.Order, include Include) Order {
 	return order
 }
 
+// describeTo keeps the staff's sign-in names and notes from the shop, whose token sits in a storefront.
+func describeTo(reader reconcile.Actor, o *reconcile.Order, include Include) Order {
+	order := Describe(o, include)
+	for i, entry := range order.History {
+		if deed := entry.Deed; reader.Role == reconcile.Shop && deed != nil && deed.Actor.Role != reconcile.Shop {
+			order.History[i].Deed = &reconcile.Deed{Actor: reconcile.Actor{Role: deed.Actor.Role, Via: deed.Actor.Via}, Effect: deed.Effect}
+		}
+	}
+	return order
+}
+
 // Reply answers with an order.
 func Reply(c echo.Context, status int, o *reconcile.Order, include Include) error {
-	order := Describe(o, include)
+	order := describeTo(guard.Actor(c), o, include)
 	if o.Status == reconcile.Pending && guard.Actor(c).Role == reconcile.Shop {
 		order.NextAction = o.NextAction
 	}

@@ -6,11 +6,11 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"unstuck/reconcile"
-	"unstuck/web/console"
 	"unstuck/web/guard"
 )
 
@@ -63,10 +63,9 @@ func parseLimit(query url.Values) (int, error) {
 }
 
 func (h handlers) list(c echo.Context) error {
-	// Echo's own reading drops a pair that it cannot parse, which would select more than was meant.
-	query, err := url.ParseQuery(c.QueryString())
+	query, err := parseQuery(c.QueryString())
 	if err != nil {
-		return malformed("the query cannot be read: " + err.Error())
+		return err
 	}
 	include, err := parseInclude(query)
 	if err != nil {
@@ -79,7 +78,7 @@ func (h handlers) list(c echo.Context) error {
 	}
 	list := List{Orders: make([]Order, len(page.Rows)), Next: page.Next}
 	for i, order := range page.Rows {
-		list.Orders[i] = Describe(order, include)
+		list.Orders[i] = describeTo(guard.Actor(c), order, include)
 	}
 	return send(c, http.StatusOK, &list)
 }
@@ -98,7 +97,7 @@ func (h handlers) find(ctx context.Context, query url.Values) (page reconcile.Pa
 		page.Rows = found[:min(len(found), limit)]
 		return page, err
 	}
-	filter, err := console.ParseFilter(query.Encode())
+	filter, err := ReadFilter(query, time.UTC)
 	if err != nil {
 		return page, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"unstuck/reconcile"
+	"unstuck/web/guard"
 )
 
 // The sweep is late after missing a few turns, and never sooner than minSweepPatience.
@@ -37,10 +38,10 @@ type Tally struct {
 	Oldest time.Time `json:"oldest"`
 }
 
-// A Pause is a provider that gets no calls for now.
+// A Pause is a provider that gets no calls for now. The shop is not told by whom, or why.
 type Pause struct {
 	Provider string    `json:"provider"`
-	By       string    `json:"by"`
+	By       string    `json:"by,omitzero"`
 	Note     string    `json:"note,omitzero"`
 	Until    time.Time `json:"until"`
 }
@@ -86,6 +87,11 @@ func (h handlers) status(c echo.Context) error {
 	status, err := ReadStatus(c.Request().Context(), h.Store)
 	if err != nil {
 		return err
+	}
+	if guard.Actor(c).Role == reconcile.Shop {
+		for i, pause := range status.Pauses {
+			status.Pauses[i] = Pause{Provider: pause.Provider, Until: pause.Until}
+		}
 	}
 	return send(c, http.StatusOK, &status)
 }

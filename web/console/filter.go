@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"unstuck/adapters/setting"
 	"unstuck/reconcile"
 )
 
@@ -21,11 +22,11 @@ func ParseFilter(query string) (reconcile.Filter, error) {
 	if err != nil {
 		return reconcile.Filter{}, reconcile.Deny(reconcile.DeniedInvalid, "the filter is not a query string: %v", err)
 	}
-	return readFilter(values, time.UTC)
+	return ReadFilter(values, time.UTC)
 }
 
-// readFilter takes times without an offset to be in zone.
-func readFilter(values url.Values, zone *time.Location) (reconcile.Filter, error) {
+// ReadFilter is [ParseFilter] with times that have no offset in zone.
+func ReadFilter(values url.Values, zone *time.Location) (reconcile.Filter, error) {
 	q := &filterQuery{unread: maps.Clone(values)}
 	f := reconcile.Filter{
 		Attention:   oneOf(q, "attention", reconcile.AnyStuck, reconcile.OnlyPerson, reconcile.OnlyHealing),
@@ -89,11 +90,11 @@ func (q *filterQuery) flag(name string) bool {
 }
 
 func (q *filterQuery) age(name string) time.Duration {
-	age, err := time.ParseDuration(cmp.Or(q.text(name), "0"))
-	if err != nil || age < 0 {
-		q.refuse(name, "an age such as 15m or 24h")
+	var age setting.Duration
+	if age.UnmarshalText([]byte(cmp.Or(q.text(name), "0"))) != nil {
+		q.refuse(name, "an age such as 15m, 24h or 7d")
 	}
-	return age
+	return age.Duration
 }
 
 func (q *filterQuery) moment(name string, zone *time.Location) reconcile.Instant {
@@ -101,11 +102,11 @@ func (q *filterQuery) moment(name string, zone *time.Location) reconcile.Instant
 	if value == "" {
 		return 0
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04", time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly} {
 		if at, err := time.ParseInLocation(layout, value, zone); err == nil {
 			return reconcile.InstantOf(at)
 		}
 	}
-	q.refuse(name, "a time such as 2027-01-31 or 2027-01-31T09:00:00Z")
+	q.refuse(name, "a time such as 2027-01-31 or 2027-01-31T09:00:00Z; in a URL, write + as %2B")
 	return 0
 }

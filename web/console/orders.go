@@ -22,7 +22,7 @@ import (
 func requestedFilter(ctx context.Context, c echo.Context) (reconcile.Filter, error) {
 	query := c.Request().URL.Query()
 	query.Del("seen")
-	f, err := readFilter(query, i18n.From(ctx).Zone)
+	f, err := ReadFilter(query, i18n.From(ctx).Zone)
 	if f.Attention == "" && (f.Stuck() || c.Path() == string(views.Stuck)) {
 		f.Attention = reconcile.AnyStuck
 	}
@@ -123,7 +123,8 @@ func litter(r rune) bool {
 	return unicode.In(r, unicode.White_Space, unicode.Cf, unicode.Quotation_Mark) || strings.ContainsRune("()[].,:、。", r)
 }
 
-var exportHeader = []string{
+// OrderColumns is the header of orders as CSV, here and on the command line.
+var OrderColumns = []string{
 	"id", "reference", "user_id", "status", "reason", "amount", "currency", "payment", "stock",
 	"payment_provider", "stock_provider", "payment_request_id", "payment_transaction_id", "created_at",
 	"cause", "needs_person", "stuck_provider", "stuck_step", "stuck_since", "deadline",
@@ -139,12 +140,13 @@ func (con *Console) exportOrders(c echo.Context) error {
 	if f.Stuck() {
 		name = "stuck.csv"
 	}
-	return Export(c, name, exportHeader, func(after reconcile.Cursor) (reconcile.Page[*reconcile.Order], error) {
+	return Export(c, name, OrderColumns, func(after reconcile.Cursor) (reconcile.Page[*reconcile.Order], error) {
 		return con.config.Store.OrdersWithoutHistory(ctx, f, after, reconcile.MaxPage)
-	}, exportCells)
+	}, OrderCells)
 }
 
-func exportCells(o *reconcile.Order) []string {
+// OrderCells is an order's row under [OrderColumns].
+func OrderCells(o *reconcile.Order) []string {
 	var payment reconcile.Request
 	if r := o.Current(reconcile.PaymentLine); r != nil {
 		payment = *r

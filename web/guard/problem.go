@@ -83,6 +83,13 @@ func (r *Routes) answerError(err error, c echo.Context) {
 		return
 	}
 	problem := ProblemOf(err)
+	if strings.HasPrefix(request.URL.Path, apiPrefix) {
+		if errors.Is(err, echo.ErrNotFound) {
+			problem.Detail = "there is no such route; /openapi.yaml lists them, and a / in an id is written %2F"
+		} else if errors.Is(err, echo.ErrMethodNotAllowed) {
+			problem.Detail = "this route takes only " + response.Header().Get(echo.HeaderAllow)
+		}
+	}
 	callerLeft := request.Context().Err() != nil || response.Committed && errors.Is(err, os.ErrDeadlineExceeded)
 	if problem.Status == http.StatusInternalServerError && !callerLeft {
 		r.log.Error("request failed", "method", request.Method, "route", c.Path(), "error", err)

@@ -799,7 +799,7 @@ components:
         oldest: {$ref: "#/components/schemas/Time"}
     Pause:
       type: object
-      required: [provider, by, until]
+      required: [provider, until]
       properties:
         provider: {type: string}
         by: {type: string}

@@ -21,10 +21,19 @@ const MinToken = 16
 type Sources struct {
 	// File is the config file's path, or empty.
 	File string
-	// Variable reads the environment, if it is set. An empty variable counts as not set.
-	Variable func(name string) string
+	// Environment has NAME=VALUE pairs, as from [os.Environ]. An empty variable counts as not set.
+	Environment []string
 	// Flags has the flags that were given, by [Option.Flag].
 	Flags map[string]string
+}
+
+func (from Sources) variable(name string) string {
+	for _, pair := range from.Environment {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
 }
 
 // Load reads and checks the settings. It calls nobody. Its errors name the setting as it was
@@ -37,8 +46,13 @@ func Load(from Sources) (*Settings, error) {
 			faults = append(faults, option.set(s, option.Default))
 		}
 	}
+	var file []byte
 	if from.File != "" {
-		faults = append(faults, s.readFile(from.File))
+		var err error
+		if file, err = os.ReadFile(from.File); err != nil {
+			return nil, fmt.Errorf("read the config file: %w", err)
+		}
+		faults = append(faults, s.readFile(from.File, file))
 	}
 	for _, option := range Options() {
 		faults = append(faults, s.override(option, from))
@@ -46,7 +60,7 @@ func Load(from Sources) (*Settings, error) {
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(s.checkToken(), s.checkOIDC(), s.connect(), s.connectAlerts()); err != nil {
+	if err := errors.Join(s.checkSpelling(from.Environment, file), s.checkToken(), s.checkOIDC(), s.connect(), s.connectAlerts()); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -55,8 +69,8 @@ func Load(from Sources) (*Settings, error) {
 func (s *Settings) override(option Option, from Sources) error {
 	origin := "--" + option.Flag()
 	text, given := from.Flags[option.Flag()]
-	if !given && from.Variable != nil {
-		origin, text = option.Variable(), from.Variable(option.Variable())
+	if !given {
+		origin, text = option.Variable(), from.variable(option.Variable())
 		given = text != ""
 	}
 	if !given {
@@ -69,11 +83,7 @@ func (s *Settings) override(option Option, from Sources) error {
 	return nil
 }
 
-func (s *Settings) readFile(path string) error {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return fmt.Errorf("read the config file: %w", err)
-	}
+func (s *Settings) readFile(path string, content []byte) error {
 	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
 	if err := toml.NewDecoder(bytes.NewReader(content)).DisallowUnknownFields().Decode(s); err != nil {
 		return locate(path, content, err)
@@ -83,7 +93,7 @@ func (s *Settings) readFile(path string) error {
 		return explain(path, err)
 	}
 	for key := range given {
-		s.origins[key] = key + " in " + path
+		s.origins[strings.ToLower(key)] = key + " in " + path
 	}
 	return nil
 }
@@ -100,7 +110,7 @@ func explain(path string, err error) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		var faults []error
 		for i := range unknown.Errors {
-			faults = append(faults, at(&unknown.Errors[i], "there is no such key here; check its spelling and the [table] above it against docs/settings.md"))
+			faults = append(faults, at(&unknown.Errors[i], "there is no such key here; "+keyAdvice(unknown.Errors[i].Key())))
 		}
 		return errors.Join(faults...)
 	}
@@ -108,10 +118,24 @@ func explain(path string, err error) error {
 		message := strings.TrimPrefix(failure.Error(), "toml: ")
 		if kind := wrongKind.FindStringSubmatch(message); kind != nil {
 			message = "a TOML " + kind[1] + " does not fit here; text and durations take quotes, and numbers, true and false take none"
+		} else if strings.HasSuffix(message, "at start of value") {
+			message = "this value cannot be read; text and durations take quotes"
 		}
 		return at(failure, message)
 	}
 	return fmt.Errorf("%s: %w", path, err)
+}
+
+func keyAdvice(key toml.Key) string {
+	option, found := meant(key[len(key)-1])
+	switch {
+	case found && len(key) == 1:
+		return "did you mean " + option.Key + "?"
+	case found && option.Key == key[len(key)-1]:
+		return "if it is meant for the whole server, move it above the first [table]"
+	default:
+		return "check its spelling and the [table] above it against docs/settings.md"
+	}
 }
 
 var wrongKind = regexp.MustCompile(`^cannot decode TOML (.+?) into `)

@@ -35,7 +35,9 @@ func (o Option) Flag() string { return strings.ReplaceAll(o.Key, "_", "-") }
 // Variable returns the environment variable's name.
 func (o Option) Variable() string { return variableOf(o.Key) }
 
-func variableOf(key string) string { return "UNSTUCK_" + strings.ToUpper(key) }
+const variablePrefix = "UNSTUCK_"
+
+func variableOf(key string) string { return variablePrefix + strings.ToUpper(key) }
 
 func (o Option) in(s *Settings) reflect.Value { return reflect.ValueOf(s).Elem().FieldByIndex(o.field) }
 

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,12 +66,18 @@ func (d *Database) UnmarshalText(text []byte) error {
 		}
 		return nil
 	}
-	keywords := strings.Contains(value, "password=") || strings.Contains(value, "dbname=")
-	if value == "" || value == ":memory:" || keywords || strings.Contains(value, "://") || strings.HasPrefix(string(text), "file:") {
+	if strings.HasPrefix(value, "~") {
+		return errors.New("~ is not expanded here; give the whole path")
+	}
+	if value == "" || notAPath.MatchString(value) || strings.HasPrefix(string(text), "file:") {
 		return errors.New("this is no kind of database that is known; " + fix)
 	}
 	return nil
 }
+
+// notAPath is a mistyped URL, or another program's way to name a database. Taken for a path, it
+// would be printed with its password, and could start an empty shop.
+var notAPath = regexp.MustCompile(`^([A-Za-z][\w+]+|):|://|:.*@|\b(host|user|password|dbname)=`)
 
 // withoutSecrets drops a URL's password and query.
 func withoutSecrets(address string) string {

@@ -2,8 +2,10 @@
 package setting
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -36,9 +38,16 @@ func (s Secret) String() string {
 // MarshalText writes the mask.
 func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
+// unexpanded is a shell variable that no shell has replaced. Taken as the value, it would be a secret
+// that anyone can guess.
+var unexpanded = regexp.MustCompile(`^\$(\{.+\}|\(.+\)|[A-Z][A-Z0-9_]*)$`)
+
 // UnmarshalText reads the value from where text says it is.
 func (s *Secret) UnmarshalText(text []byte) error {
 	value := string(text)
+	if unexpanded.MatchString(value) {
+		return errors.New("$NAME and $(...) are not expanded here; write env:NAME, file:PATH or the value itself")
+	}
 	if name, ok := strings.CutPrefix(value, "env:"); ok {
 		if value = os.Getenv(name); value == "" {
 			return fmt.Errorf("the environment variable %s is not set", name)

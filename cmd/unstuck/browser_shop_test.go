@@ -73,7 +73,6 @@ func browseShop(t *testing.T, tables ...string) *browsedShop {
 	text := fmt.Sprintf(browsedSettings, storetest.SQLite(t), browsedToken, s.host(s.receiver), s.receiver.Secret().Reveal(), s.providersURL)
 	settings, err := config.Load(config.Sources{
 		File: s.file("unstuck.toml", text+strings.Join(tables, "\n")), Flags: map[string]string{"public-url": s.tab.Site},
-		Variable: func(string) string { return "" },
 	})
 	require.NoError(t, err)
 	p, err := openProgram(t.Context(), settings, settings.Logger(t.Output()))

@@ -3,7 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -49,6 +52,9 @@ func checkConfig(ctx context.Context, cmd *cli.Command) error {
 		result.Providers = append(result.Providers, describeProvider(c.Name, profile))
 	}
 	if path, missing := missingFile(settings); missing {
+		if _, err := os.Stat(filepath.Dir(path)); err != nil {
+			return unreachable(settings, fmt.Errorf("its folder must exist: %w", err))
+		}
 		result.Warnings = append(result.Warnings, "there is no database at "+path+" yet; serve would create it")
 	} else if err := store.Reach(ctx, settings.Database.Reveal()); err != nil {
 		return unreachable(settings, err)

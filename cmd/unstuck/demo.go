@@ -81,7 +81,7 @@ func runDemo(ctx context.Context, cmd *cli.Command) (err error) {
 // listenForDemo takes any free port if the usual one is busy, unless an address was asked for.
 func listenForDemo(cmd *cli.Command) (net.Listener, error) {
 	const variable = "UNSTUCK_LISTEN"
-	from := config.Sources{Variable: func(name string) string { return map[string]string{variable: os.Getenv(variable)}[name] }}
+	from := config.Sources{Environment: []string{variable + "=" + os.Getenv(variable)}}
 	if cmd.IsSet("listen") {
 		from.Flags = map[string]string{"listen": cmd.String("listen")}
 	}

@@ -56,7 +56,7 @@ func flagsIn(cmd *cli.Command, category string) map[string]string {
 }
 
 func loadSettings(cmd *cli.Command) (*config.Settings, error) {
-	settings, err := config.Load(config.Sources{File: cmd.Root().String("config"), Variable: os.Getenv, Flags: flagsIn(cmd, settingsCategory)})
+	settings, err := config.Load(config.Sources{File: cmd.Root().String("config"), Environment: os.Environ(), Flags: flagsIn(cmd, settingsCategory)})
 	if err == nil {
 		err = checkSite(settings)
 	}

@@ -1,0 +1,67 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// maxSlips is how many letters may be added, lost or changed in a name that is still recognized.
+const maxSlips = 2
+
+// habitualEndings are what other programs' variables have, as in DATABASE_URL and PASSWORD_FILE.
+var habitualEndings = []string{"_URL", "_URI", "_DSN", "_PATH", "_FILE"}
+
+// meant finds the option that a key or a variable is a slip for.
+func meant(name string) (option Option, found bool) {
+	name = strings.TrimPrefix(strings.ToUpper(strings.ReplaceAll(name, "-", "_")), variablePrefix)
+	fewest := maxSlips + 1
+	for _, o := range Options() {
+		key := strings.ToUpper(o.Key)
+		distance := slips(name, key)
+		if ending, ok := strings.CutPrefix(name, key); ok && slices.Contains(habitualEndings, ending) {
+			distance = maxSlips
+		}
+		if distance < fewest {
+			option, fewest = o, distance
+		}
+	}
+	return option, fewest <= maxSlips
+}
+
+// slips is the Levenshtein distance.
+func slips(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
+
+// checkSpelling refuses a variable that was meant for an option which is left at its default.
+// Other unknown variables pass: Kubernetes makes some from a service's name.
+func (s *Settings) checkSpelling(environment []string, file []byte) error {
+	mentions := strings.Join(environment, "\n") + string(file)
+	var faults []error
+	for _, pair := range environment {
+		name, value, _ := strings.Cut(pair, "=")
+		if !strings.HasPrefix(strings.ToUpper(name), variablePrefix) || value == "" || strings.Contains(mentions, "env:"+name) {
+			continue
+		}
+		if option, found := meant(name); found && s.origins[option.Key] == "" && name != option.Variable() {
+			faults = append(faults, fmt.Errorf("%s is no setting; did you mean %s?", name, option.Variable()))
+		}
+	}
+	return errors.Join(faults...)
+}

@@ -3,6 +3,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -101,4 +102,15 @@ func TestDocsFirstOrderCompletes(t *testing.T) {
 	s.post("/v1/orders", regexp.MustCompile(`(?s)/v1/orders -d '(.*?)'`).FindStringSubmatch(text)[1])
 	s.awaitOrder("ord-1", isFinal)
 	assert.Equal(t, chargedAndShipped, s.Providers.Account("u-1"))
+}
+
+func TestDocsAreAllInTheReadmesTable(t *testing.T) {
+	_, readme := readManual(t, "README.md")
+	_, table, _ := strings.Cut(readme, "## The manual")
+	require.NoError(t, fs.WalkDir(os.DirFS(filepath.Join("..", "..")), "docs", func(page string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(page, ".md") {
+			assert.True(t, strings.Contains(table, "("+page+")"), "add %s to the table in README.md", page)
+		}
+		return err
+	}))
 }

@@ -51,7 +51,7 @@ func rootCommand() *cli.Command {
 	root := &cli.Command{
 		Name:     "unstuck",
 		Usage:    "take orders, and bring every one to a right end",
-		Flags:    commonFlags(),
+		Flags:    append(commonFlags(), &cli.BoolFlag{Name: "version", Usage: "print the version", Local: true}),
 		Commands: commands(),
 		Reader:   os.Stdin, Writer: os.Stdout, ErrWriter: os.Stderr,
 
@@ -68,6 +68,9 @@ func rootCommand() *cli.Command {
 func refuseWrongUsage(cmd *cli.Command) {
 	cmd.HideHelpCommand = len(cmd.Commands) == 0 // or no order and no user could be called "help"
 	cmd.OnUsageError = func(_ context.Context, cmd *cli.Command, err error, _ bool) error {
+		if len(cmd.Commands) > 0 {
+			return wrongUsage(cmd, "%v; a command's own flags go after its name", err)
+		}
 		return wrongUsage(cmd, "%v", err)
 	}
 	action := cmd.Action
@@ -76,9 +79,11 @@ func refuseWrongUsage(cmd *cli.Command) {
 		case cmd.Args().Present() && len(cmd.Commands) > 0 && cmd.ArgsUsage == "":
 			return wrongUsage(cmd, "there is no command %q", cmd.Args().First())
 		case cmd.Args().Present() && cmd.ArgsUsage == "" && len(cmd.Arguments) == 0:
-			return wrongUsage(cmd, "this command takes no arguments")
+			return wrongUsage(cmd, "this command takes no arguments; a config file is named with --config")
 		case action != nil:
 			return action(ctx, cmd)
+		case cmd == cmd.Root() && cmd.Bool("version"):
+			return printVersion(ctx, cmd)
 		case cmd == cmd.Root():
 			return exitError{exitUsage, cli.ShowRootCommandHelp(cmd)}
 		default:
@@ -123,7 +128,7 @@ func run(ctx context.Context, root *cli.Command, args []string) (code int) {
 		return 0
 	}
 	for line := range strings.Lines(err.Error()) {
-		fmt.Fprintln(root.ErrWriter, "unstuck:", printable(strings.TrimSuffix(line, "\n")))
+		fmt.Fprintln(root.ErrWriter, "unstuck:", printable(strings.TrimSpace(line)))
 	}
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit.code

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ func orderWishCommand(kind reconcile.WishKind, usage string) *cli.Command {
 		Flags: append(filterFlags(), jsonFlag(), yesFlag(),
 			&cli.StringFlag{Name: "note", Usage: "the reason, for each order's history and the audit log"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "show the preview, and change no order"},
-			&cli.IntFlag{Name: "rate", Value: bulk.DefaultRate, Usage: "the most orders per second"},
+			&cli.IntFlag{Name: "rate", Value: bulk.DefaultRate, Usage: "the most orders per second", Validator: bulk.CheckRate},
 		),
 		Action: withProgram(func(ctx context.Context, cmd *cli.Command, p *program) error {
 			filter, err := readFilter(ctx, cmd)
@@ -79,7 +80,7 @@ func actOnMany(ctx context.Context, cmd *cli.Command, p *program, kind reconcile
 		}
 	}
 	if !asks {
-		return report(cmd, api.DescribeJob(job), "Nothing was changed.")
+		return cmp.Or(report(cmd, api.DescribeJob(job), "Nothing was changed."), checkFound(ctx, job))
 	}
 	if !confirm(ctx, cmd, i18n.T(ctx, "bulk.title."+string(kind), job.Planned())+"?") {
 		return errors.New("nothing was changed; answer y, or give --yes")
@@ -87,7 +88,17 @@ func actOnMany(ctx context.Context, cmd *cli.Command, p *program, kind reconcile
 	if _, err := p.bulk.Apply(ctx, actor, job.ID, bulk.Options{Rate: cmd.Int("rate"), Note: cmd.String("note")}); err != nil {
 		return err
 	}
-	return driveJob(ctx, cmd, p, job)
+	return cmp.Or(driveJob(ctx, cmd, p, job), checkFound(ctx, job))
+}
+
+// checkFound fails for a mistyped id among several, as the command does for one alone.
+func checkFound(ctx context.Context, job bulk.Job) error {
+	for _, group := range job.Exclusions {
+		if group.Denial == reconcile.DeniedNotFound {
+			return fmt.Errorf("found no order for %s, such as %q", count(ctx, group.Orders, "id"), group.Samples[0])
+		}
+	}
+	return nil
 }
 
 func printPreview(ctx context.Context, cmd *cli.Command, job bulk.Job) error {

@@ -86,6 +86,9 @@ func boot(action programAction, create bool) cli.ActionFunc {
 		if err != nil {
 			return err
 		}
+		if cmd.Bool("quiet") { // cron mails whatever is printed
+			settings.LogLevel.Level = max(settings.LogLevel.Level, slog.LevelWarn)
+		}
 		log := settings.Logger(cmd.Root().ErrWriter)
 		if path, missing := missingFile(settings); missing && !create {
 			return fmt.Errorf("there is no database at %s; set --database or UNSTUCK_DATABASE to the server's, or create one with unstuck serve", path)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"unstuck/adapters/setting"
 	"unstuck/reconcile"
 )
 
@@ -20,7 +21,7 @@ func providerCommand() *cli.Command {
 			{
 				Name: "pause", Usage: "hold back every call to a provider, on every replica", ArgsUsage: "NAME", Action: withProgram(pauseProvider),
 				Flags: []cli.Flag{
-					&cli.DurationFlag{Name: "for", Value: time.Hour, Usage: "how long, up to 24h"},
+					&cli.StringFlag{Name: "for", Value: "1h", Usage: "how long, up to 24h"},
 					&cli.StringFlag{Name: "note", Usage: "the reason, for the console and the audit log"},
 					jsonFlag(),
 				},
@@ -83,10 +84,14 @@ func pauseProvider(ctx context.Context, cmd *cli.Command, p *program) error {
 	if err != nil {
 		return err
 	}
-	if err := p.engine.Pause(ctx, commandActor(), args[0], cmd.Duration("for"), cmd.String("note")); err != nil {
+	var length setting.Duration
+	if err := length.UnmarshalText([]byte(cmd.String("for"))); err != nil {
+		return wrongUsage(cmd, "--for: %v", err)
+	}
+	if err := p.engine.Pause(ctx, commandActor(), args[0], length.Duration, cmd.String("note")); err != nil {
 		return err
 	}
-	return report(cmd, change{args[0], cmd.Name}, "Paused %s until %s.", args[0], moment(ctx, reconcile.Now().Add(cmd.Duration("for"))))
+	return report(cmd, change{args[0], cmd.Name}, "Paused %s until %s.", args[0], moment(ctx, reconcile.Now().Add(length.Duration)))
 }
 
 func resumeProvider(ctx context.Context, cmd *cli.Command, p *program) error {

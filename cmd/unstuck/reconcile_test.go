@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -153,5 +155,25 @@ func TestSIGTERMAnswersWhatIsInFlight(t *testing.T) {
 		for _, entry := range order.History {
 			assert.False(t, entry.Kind == reconcile.EntryCall && entry.Outcome == "", "the answer to %s was lost", entry.Step)
 		}
+	})
+}
+
+func TestAQuietRunSendsItsAllClearWithoutAWord(t *testing.T) {
+	t.Parallel()
+	var messages atomic.Int64
+	chat := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { messages.Add(1) }))
+	defer chat.Close()
+	s := newTestShop(t, storetest.SQLite(t), map[string]string{"alert-slack-url": chat.URL, "alert-after": "1ms", "alert-clear-after": "1ms"})
+	server := s.spawn()
+	s.post("/v1/orders", orderJSON("a", sandbox.ProductUnshippable))
+	waitUntil(t, "the alert has come", func() bool { return messages.Load() > 0 })
+	require.NoError(t, server.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, server.Wait())
+	output, code := s.command("order", "cancel", "a")
+	require.Zero(t, code, output)
+	waitUntil(t, "the all-clear has come", func() bool {
+		output, _ := s.command("reconcile", "--quiet")
+		require.Empty(t, output)
+		return messages.Load() > 1
 	})
 }

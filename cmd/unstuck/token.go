@@ -17,7 +17,7 @@ func tokenCommand() *cli.Command {
 		Commands: []*cli.Command{
 			{
 				Name: "add", Usage: "make a token, and print it this once", ArgsUsage: "NAME", Action: withNewProgram(addToken),
-				Flags: []cli.Flag{roleFlag("shop, viewer, operator, manager or admin"), jsonFlag()},
+				Flags: []cli.Flag{roleFlag(reconcile.Roles), jsonFlag()},
 			},
 			{Name: "list", Usage: "list the stored tokens", Flags: []cli.Flag{jsonFlag()}, Action: withProgram(listTokens)},
 			{Name: "revoke", Usage: "revoke a token on every replica", ArgsUsage: "NAME", Flags: []cli.Flag{jsonFlag()}, Action: withProgram(revokeToken)},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +26,7 @@ func userCommand() *cli.Command {
 		Commands: []*cli.Command{
 			{
 				Name: "add", Usage: "add a user", ArgsUsage: "NAME", Action: withNewProgram(changeUser(1, "Added", addUser)),
-				Flags: []cli.Flag{roleFlag("viewer, operator, manager or admin"), passwordStdin(), jsonFlag()},
+				Flags: []cli.Flag{roleFlag(access.UserRoles), passwordStdin(), jsonFlag()},
 			},
 			{Name: "list", Usage: "list the users", Flags: []cli.Flag{jsonFlag()}, Action: withProgram(listUsers)},
 			userChangeCommand("disable", "end a user's sign-ins, and refuse new ones", "NAME", "Disabled", setDisabled(true)),
@@ -37,8 +38,15 @@ func userCommand() *cli.Command {
 	}
 }
 
-func roleFlag(roles string) cli.Flag {
-	return &cli.StringFlag{Name: "role", Usage: roles, Required: true}
+// roleFlag is checked before a database is created, or a password typed twice.
+func roleFlag(roles []reconcile.Role) cli.Flag {
+	choice := fmt.Sprint("one of ", roles)
+	return &cli.StringFlag{Name: "role", Usage: choice, Required: true, Validator: func(text string) error {
+		if !slices.Contains(roles, roleOf(text)) {
+			return errors.New("give " + choice)
+		}
+		return nil
+	}}
 }
 
 func roleOf(text string) reconcile.Role { return reconcile.Role(strings.ToLower(text)) }
@@ -73,15 +81,11 @@ func changeUser(argCount int, done string, do userChange) programAction {
 }
 
 func addUser(ctx context.Context, cmd *cli.Command, users *access.Service, args []string) error {
-	role := roleOf(cmd.String("role"))
-	if !role.AtLeast(reconcile.Viewer) {
-		return access.ErrUserRole // before anyone has typed a password twice
-	}
 	password, err := readPassword(ctx, cmd)
 	if err != nil {
 		return err
 	}
-	return users.AddUser(ctx, commandActor(), args[0], role, password)
+	return users.AddUser(ctx, commandActor(), args[0], roleOf(cmd.String("role")), password)
 }
 
 func setDisabled(disabled bool) userChange {

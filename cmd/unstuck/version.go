@@ -27,12 +27,14 @@ func currentBuild() build {
 
 func versionCommand() *cli.Command {
 	return &cli.Command{
-		Name:  "version",
-		Usage: "print the version",
-		Flags: []cli.Flag{jsonFlag()},
-		Action: func(_ context.Context, cmd *cli.Command) error {
-			b := currentBuild()
-			return report(cmd, b, "unstuck %s (%s, %s)", b.Version, b.Go, b.Platform)
-		},
+		Name:   "version",
+		Usage:  "print the version",
+		Flags:  []cli.Flag{jsonFlag()},
+		Action: printVersion,
 	}
+}
+
+func printVersion(_ context.Context, cmd *cli.Command) error {
+	b := currentBuild()
+	return report(cmd, b, "unstuck %s (%s, %s)", b.Version, b.Go, b.Platform)
 }

@@ -122,8 +122,8 @@ func (s *Service) Apply(ctx context.Context, by reconcile.Actor, id string, opti
 			return false, reconcile.Deny(reconcile.DeniedEffectChanged, "this preview was discarded or is too old; make a new one")
 		case job.Planned() == 0:
 			return false, reconcile.Deny(reconcile.DeniedInvalid, "this preview has no order to act on")
-		case options.Rate < 1 || options.Rate > MaxRate:
-			return false, reconcile.Deny(reconcile.DeniedInvalid, "the rate must be 1 to %d orders per second", MaxRate)
+		case CheckRate(options.Rate) != nil:
+			return false, CheckRate(options.Rate)
 		case !isText(options.Note) || utf8.RuneCountInString(options.Note) > MaxNote:
 			return false, reconcile.Deny(reconcile.DeniedInvalid, "the note must be text of at most %d characters", MaxNote)
 		}
@@ -131,6 +131,14 @@ func (s *Service) Apply(ctx context.Context, by reconcile.Actor, id string, opti
 		entry.Note = strings.TrimSpace(fmt.Sprintf("%s ×%d %s", job.Kind, job.Planned(), options.Note))
 		return true, nil
 	})
+}
+
+// CheckRate refuses a rate that no job can have.
+func CheckRate(rate int) error {
+	if rate < 1 || rate > MaxRate {
+		return reconcile.Deny(reconcile.DeniedInvalid, "the rate must be 1 to %d orders per second", MaxRate)
+	}
+	return nil
 }
 
 // A Step is [Service.Pause], [Service.Resume] or [Service.Stop]. Repeating one changes nothing.

@@ -72,23 +72,23 @@ func (c Cause) Healing() bool {
 
 // Stuck says why and where an order is not moving. It is not a status.
 type Stuck struct {
-	Cause       Cause `json:"cause"`
-	NeedsPerson bool  `json:"needs_person,omitzero"`
+	Cause       Cause `cbor:"1,keyasint,omitempty"`
+	NeedsPerson bool  `cbor:"2,keyasint,omitempty"`
 	// Since is when the order became stuck, for this cause or for those that led to it.
-	Since Instant `json:"since"`
+	Since Instant `cbor:"3,keyasint,omitempty"`
 	// Provider, Step and RequestID are set where the cause lies with one call.
-	Provider  string `json:"provider,omitzero"`
-	Step      Step   `json:"step,omitzero"`
-	RequestID string `json:"request_id,omitzero"`
+	Provider  string `cbor:"4,keyasint,omitempty"`
+	Step      Step   `cbor:"5,keyasint,omitempty"`
+	RequestID string `cbor:"6,keyasint,omitempty"`
 	// Deadline is when waiting starts to cost: the order is canceled, or a hold lapses. Or Never.
-	Deadline Instant `json:"deadline"`
+	Deadline Instant `cbor:"7,keyasint,omitempty"`
 }
 
 // An Alarm is a cause that was raised by one event. It stands until a person acknowledges it,
 // or a later event takes it back.
 type Alarm struct {
-	Cause     Cause  `json:"cause"`
-	RequestID string `json:"request_id,omitzero"`
+	Cause     Cause  `cbor:"1,keyasint,omitempty"`
+	RequestID string `cbor:"2,keyasint,omitempty"`
 	// Acknowledged alarms are kept, so that the same fact told again raises nobody.
-	Acknowledged bool `json:"acknowledged,omitzero"`
+	Acknowledged bool `cbor:"3,keyasint,omitempty"`
 }

@@ -44,6 +44,8 @@ func sound(op Op, a Answer, r *Request) Answer {
 		a.Outcome == Refused && op == Lookup && a.Refusal == Invalid,
 		a.Outcome == "":
 		return Answer{Outcome: Unknown, HTTPStatus: a.HTTPStatus, Detail: a.Detail}
+	case a.TransactionID != "" && checkName("", a.TransactionID, false) != nil:
+		return Answer{Outcome: Unknown, HTTPStatus: a.HTTPStatus, Detail: "the transaction id is too long, or is not plain text"}
 	default:
 		return a
 	}

@@ -54,6 +54,8 @@ func (d *decision) foldReport(in *Incoming) error {
 	case in.Fact == FactChanged:
 		d.wantLookup(r)
 	case r.unverified():
+	case in.Fact == FactConfirmRefused && r.Hold != HoldConfirmed:
+		d.reportConfirmFailed(r, r.CaptureFactAt) // undated, so that a capture of any time overrules it
 	case in.Fact == FactConfirmFailed:
 		d.reportConfirmFailed(r, in.At)
 	case in.Fact == FactCancelNotFound, in.Fact == FactCancelFailed:

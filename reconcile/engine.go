@@ -72,6 +72,8 @@ type Engine struct {
 	shared       atomic.Pointer[sharedState]
 	// lease is the longest that a sender has for one call.
 	lease time.Duration
+	// claimFor need only cover the time to a claimed order's first save, so it is the shortest lease.
+	claimFor time.Duration
 
 	// life ends only when a drain runs out of time, so that work outlives its callers.
 	life  context.Context
@@ -130,6 +132,7 @@ func (e *Engine) connect() error {
 			return nil, err
 		}
 		e.destinations[name] = d
+		e.claimFor = max(min(cmp.Or(e.claimFor, limits.lease()), limits.lease()), time.Second)
 		e.lease, e.maxWorkers = max(e.lease, limits.lease()), max(e.maxWorkers, 2*int64(limits.Concurrency))
 		return d, nil
 	}

@@ -121,7 +121,7 @@ func (e *Engine) takeDue(ctx context.Context, dueBy Instant, tally *tally) (more
 	if limit < minWorkers/4 {
 		return true, nil
 	}
-	claim, err := e.store.ClaimDue(ctx, dueBy, e.now().Add(e.lease), limit)
+	claim, err := e.store.ClaimDue(ctx, dueBy, e.now().Add(e.claimFor), limit)
 	if err != nil {
 		return false, err
 	}
@@ -162,7 +162,7 @@ func (e *Engine) takeParked(ctx context.Context, tally *tally, hurry func(Route)
 			round.more = round.more || next == 0
 			continue
 		}
-		claim, err := e.store.ClaimParked(ctx, route, now, now.Add(e.lease), limit)
+		claim, err := e.store.ClaimParked(ctx, route, now, now.Add(e.claimFor), limit)
 		if err != nil {
 			return round, err
 		}

@@ -90,7 +90,7 @@ func TestACheckoutThatClashesWithAnUnreadableOrderFails(t *testing.T) {
 		first.Reference, second.Reference = "no-7", "no-7"
 		s.buy(engine, first)
 		s.await("first", closed)
-		storetest.Connect(t, s.database).MustExec(`UPDATE orders SET progress = 'damaged'`)
+		storetest.Connect(t, s.database).MustExec(`UPDATE orders SET spec = 'damaged'`)
 		_, _, err := engine.Checkout(t.Context(), second)
 		require.ErrorContains(t, err, "cannot be read")
 	})

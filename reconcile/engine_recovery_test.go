@@ -322,3 +322,26 @@ func TestADrainSavesTheAnswersThatItIsOwed(t *testing.T) {
 		require.Equal(t, reconcile.DeniedOverloaded, reconcile.DenialOf(err))
 	})
 }
+
+// choosyStore refuses every save of a paid order.
+type choosyStore struct{ reconcile.Store }
+
+func (c choosyStore) Save(ctx context.Context, save reconcile.Save) error {
+	if save.After.Status == reconcile.Paid {
+		return reconcile.ErrUnsavable
+	}
+	return c.Store.Save(ctx, save)
+}
+
+func TestAnOrderThatCannotBeSavedIsRaisedAndHoldsUpNoRun(t *testing.T) {
+	eachShop(t, true, func(t *testing.T, s *shop) {
+		s.dieAt(purchase("a"), 2, true)
+		s.pass(time.Minute)
+		require.EqualValues(t, 1, s.sweep(s.engineOn(choosyStore{s.store})).NeedPerson)
+		require.Equal(t, reconcile.CauseInternalError, s.order("a").Stuck.Cause)
+
+		s.pass(time.Minute)
+		require.EqualValues(t, 1, s.sweep(s.engine()).Completed)
+		require.Equal(t, sandbox.Account{Captures: 1, Shipments: 1}, s.sandbox.Account("a"))
+	})
+}

@@ -69,7 +69,7 @@ func (t *task) decide(in Input) (plan Plan, err error) {
 		if failure := recover(); failure != nil {
 			t.log.Error("a decision failed", "order", t.order.ID, "error", failure, "stack", string(debug.Stack()))
 			timePassing := in.Report == nil && in.Wish == nil && in.Tracking == nil && in.Flag == nil && !in.Restored
-			if err = fmt.Errorf("decide on order %s: %v", t.order.ID, failure); in.Crash == "" && timePassing && t.order.Version > 0 {
+			if err = fmt.Errorf("%w: decide on order %s: %v", ErrUnsavable, t.order.ID, failure); in.Crash == "" && timePassing && t.order.Version > 0 {
 				plan, err = t.decide(Input{Crash: clip(fmt.Sprint(failure)), Replies: in.Replies})
 			}
 		}
@@ -143,7 +143,11 @@ func (t *task) foldIn(replies []Reply) (Plan, error) {
 	in := Input{Replies: replies}
 	plan, err := t.commit(in)
 	giveUp := t.now().Add(keepAnswersFor)
-	for pause := time.Duration(0); err != nil; pause = min(2*pause+50*time.Millisecond, time.Second) {
+	for pause, tries := time.Duration(0), 1; err != nil; pause, tries = min(2*pause+50*time.Millisecond, time.Second), tries+1 {
+		if errors.Is(err, ErrUnsavable) && tries >= patience {
+			// Waiting will not help, and would hold up the run. The answers can be asked for again.
+			return t.apply(t.life, t.order.ID, Input{Crash: clip(err.Error())})
+		}
 		if DenialOf(err) != "" || t.now() > giveUp || !sleep(t.life, pause) {
 			break
 		}

@@ -25,19 +25,19 @@ var EventTypes = []EventType{EventAccepted, EventPaid, EventCompleted, EventCanc
 // An Event is an outbox record. It lives in its order, and so commits with the change that
 // caused it. An event that no endpoint subscribes to is not kept.
 type Event struct {
-	Type     EventType `json:"type"`
-	Sequence int       `json:"sequence"`
-	At       Instant   `json:"at"`
+	Type     EventType `cbor:"1,keyasint,omitempty"`
+	Sequence int       `cbor:"2,keyasint,omitempty"`
+	At       Instant   `cbor:"3,keyasint,omitempty"`
 	// Status, Reason and Cause are the order's at that moment, so every attempt tells the same.
-	Status     Status     `json:"status"`
-	Reason     Reason     `json:"reason,omitzero"`
-	Cause      Cause      `json:"cause,omitzero"`
-	Deliveries []Delivery `json:"deliveries"`
+	Status     Status     `cbor:"4,keyasint,omitempty"`
+	Reason     Reason     `cbor:"5,keyasint,omitempty"`
+	Cause      Cause      `cbor:"6,keyasint,omitempty"`
+	Deliveries []Delivery `cbor:"7,keyasint,omitempty"`
 }
 
 // A Delivery is one event's way to one endpoint. It is over once its Outcome is Done.
 type Delivery struct {
-	Endpoint string `json:"endpoint"`
+	Endpoint string `cbor:"20,keyasint,omitempty"`
 	Operation
 }
 

@@ -44,35 +44,35 @@ var Whys = []Why{
 
 // An Entry is one thing that happened to an order, as data: it is put into words when shown.
 type Entry struct {
-	At   Instant   `json:"at"`
-	Kind EntryKind `json:"kind"`
+	At   Instant   `cbor:"1,keyasint,omitempty"`
+	Kind EntryKind `cbor:"2,keyasint,omitempty"`
 
 	// Request is the position in Order.Requests, from 1. Event is a notification's sequence.
-	Request  int    `json:"request,omitzero"`
-	Event    int    `json:"event,omitzero"`
-	Endpoint string `json:"endpoint,omitzero"`
-	Step     Step   `json:"step,omitzero"`
-	Why      Why    `json:"why,omitzero"`
+	Request  int    `cbor:"3,keyasint,omitempty"`
+	Event    int    `cbor:"4,keyasint,omitempty"`
+	Endpoint string `cbor:"5,keyasint,omitempty"`
+	Step     Step   `cbor:"6,keyasint,omitempty"`
+	Why      Why    `cbor:"7,keyasint,omitempty"`
 	// Send is the operation's send that this entry stands for, or the last of its repeats.
-	Send int `json:"send,omitzero"`
+	Send int `cbor:"8,keyasint,omitempty"`
 
 	// AnsweredAt is zero while a call has no answer, and stays so if its sender died.
-	AnsweredAt Instant `json:"answered_at,omitzero"`
-	Outcome    Outcome `json:"outcome,omitzero"`
-	Refusal    Refusal `json:"refusal,omitzero"`
-	Hold       Hold    `json:"hold,omitzero"`
-	HTTPStatus int     `json:"http_status,omitzero"`
-	Detail     string  `json:"detail,omitzero"`
+	AnsweredAt Instant `cbor:"9,keyasint,omitempty"`
+	Outcome    Outcome `cbor:"10,keyasint,omitempty"`
+	Refusal    Refusal `cbor:"11,keyasint,omitempty"`
+	Hold       Hold    `cbor:"12,keyasint,omitempty"`
+	HTTPStatus int     `cbor:"13,keyasint,omitempty"`
+	Detail     string  `cbor:"14,keyasint,omitempty"`
 	// Repeats counts later calls that ended the same way. AnsweredAt is then the last one's.
-	Repeats int `json:"repeats,omitzero"`
+	Repeats int `cbor:"15,keyasint,omitempty"`
 
-	Status Status `json:"status,omitzero"`
-	Reason Reason `json:"reason,omitzero"`
-	Cause  Cause  `json:"cause,omitzero"`
-	Fact   Fact   `json:"fact,omitzero"`
-	Deed   *Deed  `json:"deed,omitzero"`
+	Status Status `cbor:"16,keyasint,omitempty"`
+	Reason Reason `cbor:"17,keyasint,omitempty"`
+	Cause  Cause  `cbor:"18,keyasint,omitempty"`
+	Fact   Fact   `cbor:"19,keyasint,omitempty"`
+	Deed   *Deed  `cbor:"20,keyasint,omitempty"`
 	// Key is the wish's key or the webhook's event, by which a repeat is recognized.
-	Key string `json:"key,omitzero"`
+	Key string `cbor:"21,keyasint,omitempty"`
 }
 
 // A Deed is a wish that was granted.

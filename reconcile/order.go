@@ -65,9 +65,9 @@ type Item struct {
 
 // A PaymentSource is how the buyer pays. It never appears in notifications, logs or exports.
 type PaymentSource struct {
-	Method    string          `json:"method,omitzero"`
-	Details   json.RawMessage `json:"details,omitzero"`
-	ReturnURL string          `json:"return_url,omitzero"`
+	Method    string          `cbor:"1,keyasint,omitempty"`
+	Details   json.RawMessage `cbor:"2,keyasint,omitempty"`
+	ReturnURL string          `cbor:"3,keyasint,omitempty"`
 }
 
 // A Spec is the part of an order that never changes.
@@ -88,66 +88,67 @@ type Spec struct {
 	Fingerprint string `json:"fingerprint"`
 }
 
-// Progress is the part of an order that the decision changes.
+// Progress is the part of an order that the decision changes. It and the history are stored under
+// their fields' numbers, so a number is never changed or used again.
 type Progress struct {
-	Status Status `json:"-"`
-	Reason Reason `json:"-"`
+	Status Status `cbor:"-"`
+	Reason Reason `cbor:"-"`
 	// Stuck has a Cause while the order is not moving as it should.
-	Stuck Stuck `json:"stuck,omitzero"`
+	Stuck Stuck `cbor:"1,keyasint,omitempty"`
 	// DueAt is when the decision must look again, or Never.
-	DueAt Instant `json:"-"`
+	DueAt Instant `cbor:"-"`
 	// Deadline is when a pending order is canceled, or a tracked one is taken over.
-	Deadline Instant `json:"deadline"`
+	Deadline Instant `cbor:"2,keyasint,omitempty"`
 
-	Requests []Request `json:"requests"`
-	Events   []Event   `json:"events,omitzero"`
-	Returns  []Return  `json:"returns,omitzero"`
+	Requests []Request `cbor:"3,keyasint,omitempty"`
+	Events   []Event   `cbor:"4,keyasint,omitempty"`
+	Returns  []Return  `cbor:"5,keyasint,omitempty"`
 	// Alarms are causes that no later answer clears by itself.
-	Alarms []Alarm `json:"alarms,omitzero"`
+	Alarms []Alarm `cbor:"6,keyasint,omitempty"`
 	// Parked lists the routes that must open before the order's work can go on.
-	Parked []Route `json:"parked,omitzero"`
+	Parked []Route `cbor:"7,keyasint,omitempty"`
 
-	Source     PaymentSource   `json:"source,omitzero"`
-	NextAction json.RawMessage `json:"next_action,omitzero"`
+	Source     PaymentSource   `cbor:"8,keyasint,omitempty"`
+	NextAction json.RawMessage `cbor:"9,keyasint,omitempty"`
 
 	// ReferenceFreed is set once another order may take the same Reference.
-	ReferenceFreed bool `json:"reference_freed,omitzero"`
+	ReferenceFreed bool `cbor:"10,keyasint,omitempty"`
 	// Troubled is set once the order has been stuck, and Handled once a person has acted on it.
 	// An order that ends troubled and not handled was repaired without anyone.
-	Troubled bool `json:"troubled,omitzero"`
-	Handled  bool `json:"handled,omitzero"`
+	Troubled bool `cbor:"11,keyasint,omitempty"`
+	Handled  bool `cbor:"12,keyasint,omitempty"`
 	// TroubledLate is set if it was final by the time that it was first stuck, which is no repair.
-	TroubledLate bool `json:"troubled_late,omitzero"`
+	TroubledLate bool `cbor:"13,keyasint,omitempty"`
 	// Crashes counts internal errors in a row, to space out the tries.
-	Crashes int `json:"crashes,omitzero"`
+	Crashes int `cbor:"14,keyasint,omitempty"`
 	// RestoredAt is when the database was last restored while this order was open.
-	RestoredAt Instant `json:"restored_at,omitzero"`
+	RestoredAt Instant `cbor:"15,keyasint,omitempty"`
 	// Suspecting is set until every hold that the lost period may have placed has been looked for.
-	Suspecting bool `json:"suspecting,omitzero"`
+	Suspecting bool `cbor:"16,keyasint,omitempty"`
 
 	// Takeover is the state of a tracked or imported order's repair.
-	Takeover Takeover `json:"takeover,omitzero"`
+	Takeover Takeover `cbor:"17,keyasint,omitempty"`
 }
 
 // A Takeover is how far we have stepped into an order that the shop was driving.
 type Takeover struct {
 	// Since is when the deadline was found to have passed.
-	Since Instant `json:"since,omitzero"`
+	Since Instant `cbor:"1,keyasint,omitempty"`
 	// Proposed is the repair that waits for approval, or that would be made outside observe mode.
-	Proposed Effect `json:"proposed,omitzero"`
+	Proposed Effect `cbor:"2,keyasint,omitempty"`
 	// Approved is the repair that a person or the mode allowed. From then on the shop is refused.
-	Approved Effect `json:"approved,omitzero"`
+	Approved Effect `cbor:"3,keyasint,omitempty"`
 	// Shipped and Unshipped are an import's word on goods for which it has no stock request.
-	Shipped   bool `json:"shipped,omitzero"`
-	Unshipped bool `json:"unshipped,omitzero"`
+	Shipped   bool `cbor:"4,keyasint,omitempty"`
+	Unshipped bool `cbor:"5,keyasint,omitempty"`
 }
 
 // A Return is a refund that someone made at the provider.
 type Return struct {
-	RefundID string  `json:"refund_id"`
-	Amount   int64   `json:"amount"`
-	At       Instant `json:"at"`
-	Failed   bool    `json:"failed,omitzero"`
+	RefundID string  `cbor:"1,keyasint,omitempty"`
+	Amount   int64   `cbor:"2,keyasint,omitempty"`
+	At       Instant `cbor:"3,keyasint,omitempty"`
+	Failed   bool    `cbor:"4,keyasint,omitempty"`
 }
 
 // An Order is one purchase, with every request made for it and all that happened to it.

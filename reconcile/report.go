@@ -26,6 +26,8 @@ const (
 	FactConfirmed   Fact = "confirmed"
 	// FactConfirmFailed may follow FactConfirmed, and be followed by it again.
 	FactConfirmFailed Fact = "confirm_failed"
+	// FactConfirmRefused: one confirm had no effect, which takes back no other that had.
+	FactConfirmRefused Fact = "confirm_refused"
 	// FactCanceled: released, or undone in full whether it was captured or not.
 	FactCanceled Fact = "canceled"
 	// FactCancelFailed: a cancel had no effect on a request that the provider knows.

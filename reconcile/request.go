@@ -2,94 +2,94 @@ package reconcile
 
 // A Request is the record of one hold: on disk before its first call, and kept after its last.
 type Request struct {
-	ID   string `json:"id"`
-	Line int    `json:"line"`
+	ID   string `cbor:"1,keyasint,omitempty"`
+	Line int    `cbor:"2,keyasint,omitempty"`
 	// Hold is what has been proven of it.
-	Hold          Hold    `json:"hold,omitzero"`
-	TransactionID string  `json:"transaction_id,omitzero"`
-	ExpiresAt     Instant `json:"expires_at,omitzero"`
+	Hold          Hold    `cbor:"3,keyasint,omitempty"`
+	TransactionID string  `cbor:"4,keyasint,omitempty"`
+	ExpiresAt     Instant `cbor:"5,keyasint,omitempty"`
 	// ChangedAt is when Hold took its value, by the provider's clock where a report told.
-	ChangedAt Instant `json:"changed_at,omitzero"`
+	ChangedAt Instant `cbor:"6,keyasint,omitempty"`
 	// Refusal is why the provider would not place it.
-	Refusal Refusal `json:"refusal,omitzero"`
+	Refusal Refusal `cbor:"7,keyasint,omitempty"`
 
-	Place   Operation `json:"place,omitzero"`
-	Confirm Operation `json:"confirm,omitzero"`
-	Cancel  Operation `json:"cancel,omitzero"`
-	Lookup  Operation `json:"lookup,omitzero"`
+	Place   Operation `cbor:"8,keyasint,omitempty"`
+	Confirm Operation `cbor:"9,keyasint,omitempty"`
+	Cancel  Operation `cbor:"10,keyasint,omitempty"`
+	Lookup  Operation `cbor:"11,keyasint,omitempty"`
 
 	// Arrived is set once the provider has shown that it knows this request.
-	Arrived bool `json:"arrived,omitzero"`
+	Arrived bool `cbor:"12,keyasint,omitempty"`
 	// GivenUp is set once the request is only ever to be undone.
-	GivenUp bool `json:"given_up,omitzero"`
+	GivenUp bool `cbor:"13,keyasint,omitempty"`
 	// Absent is set while the provider's last word to a cancel is "not found". Unless Hold has
 	// ended, the request is then watched.
-	Absent bool `json:"absent,omitzero"`
+	Absent bool `cbor:"14,keyasint,omitempty"`
 	// Adopted marks an authorization made elsewhere. It is not touched until it has Arrived,
 	// which for it means verified.
-	Adopted bool `json:"adopted,omitzero"`
+	Adopted bool `cbor:"15,keyasint,omitempty"`
 	// Unsure is set while someone else may have taken the request further than we know.
-	Unsure bool `json:"unsure,omitzero"`
+	Unsure bool `cbor:"16,keyasint,omitempty"`
 	// Suspected marks a request that we have no record of sending: the period that a restore lost
 	// may have sent it. Unused is set once its provider has shown that nobody did.
-	Suspected bool `json:"suspected,omitzero"`
-	Unused    bool `json:"unused,omitzero"`
+	Suspected bool `cbor:"17,keyasint,omitempty"`
+	Unused    bool `cbor:"18,keyasint,omitempty"`
 	// Ask is set while a lookup is wanted, whatever else is planned.
-	Ask bool `json:"ask,omitzero"`
+	Ask bool `cbor:"19,keyasint,omitempty"`
 	// StaleLookups counts the lookups that began before Ask or Unsure was set, or before we
 	// learned that the hold had arrived or ended. They tell nothing of what came after.
-	StaleLookups int `json:"stale_lookups,omitzero"`
+	StaleLookups int `cbor:"20,keyasint,omitempty"`
 	// Captured is set while a capture stands on the provider's books, refunded or not.
-	Captured bool `json:"captured,omitzero"`
+	Captured bool `cbor:"21,keyasint,omitempty"`
 	// CaptureFailed is set while the provider's last word is that the capture failed.
-	CaptureFailed bool `json:"capture_failed,omitzero"`
+	CaptureFailed bool `cbor:"22,keyasint,omitempty"`
 	// CaptureFactAt is the provider's time of the latest report about the capture.
-	CaptureFactAt Instant `json:"capture_fact_at,omitzero"`
+	CaptureFactAt Instant `cbor:"23,keyasint,omitempty"`
 	// RefundFailed is set while the provider's last word is that our refund failed.
-	RefundFailed bool `json:"refund_failed,omitzero"`
+	RefundFailed bool `cbor:"24,keyasint,omitempty"`
 	// FailedRefunds lists the provider's ids of refunds that failed, so that each is heeded once.
-	FailedRefunds []string `json:"failed_refunds,omitzero"`
+	FailedRefunds []string `cbor:"25,keyasint,omitempty"`
 	// Manual is set if a person supplied its outcome.
-	Manual bool `json:"manual,omitzero"`
+	Manual bool `cbor:"26,keyasint,omitempty"`
 	// Seen is the provider's own answer at the latest lookup.
-	Seen Sighting `json:"seen,omitzero"`
+	Seen Sighting `cbor:"27,keyasint,omitempty"`
 }
 
 // A Sighting is what a lookup found.
 type Sighting struct {
-	At      Instant `json:"at"`
-	Outcome Outcome `json:"outcome"`
-	Hold    Hold    `json:"hold,omitzero"`
-	Money   Money   `json:"money,omitzero"`
+	At      Instant `cbor:"1,keyasint,omitempty"`
+	Outcome Outcome `cbor:"2,keyasint,omitempty"`
+	Hold    Hold    `cbor:"3,keyasint,omitempty"`
+	Money   Money   `cbor:"4,keyasint,omitempty"`
 }
 
 // An Operation is the record of one kind of call: a place, a confirm, a cancel, a lookup or a
 // delivery. Sends are numbered from 1, so that folding an answer in twice changes nothing.
 type Operation struct {
 	// Sends counts the sends recorded, and Answered is the number of the latest one answered.
-	Sends    int `json:"sends,omitzero"`
-	Answered int `json:"answered,omitzero"`
+	Sends    int `cbor:"1,keyasint,omitempty"`
+	Answered int `cbor:"2,keyasint,omitempty"`
 	// Cleared says that the sends up to this number are all known to have had no effect.
-	Cleared int `json:"cleared,omitzero"`
+	Cleared int `cbor:"3,keyasint,omitempty"`
 	// Try counts the idempotency keys used up by definite answers.
-	Try int `json:"try,omitzero"`
+	Try int `cbor:"4,keyasint,omitempty"`
 	// Lookups is how many lookups the request had had at the latest send.
-	Lookups int `json:"lookups,omitzero"`
+	Lookups int `cbor:"5,keyasint,omitempty"`
 	// Since is when the first send that is still in doubt was recorded.
-	Since Instant `json:"since,omitzero"`
+	Since Instant `cbor:"6,keyasint,omitempty"`
 	// SendBy is the last moment at which the latest send could go out. Until then, nobody else
 	// sends: that is the only lease.
-	SendBy Instant `json:"send_by,omitzero"`
+	SendBy Instant `cbor:"7,keyasint,omitempty"`
 
 	// Outcome, Refusal and Awaiting are the latest answer, which came At that time.
-	Outcome  Outcome  `json:"outcome,omitzero"`
-	Refusal  Refusal  `json:"refusal,omitzero"`
-	Awaiting Awaiting `json:"awaiting,omitzero"`
-	At       Instant  `json:"at,omitzero"`
+	Outcome  Outcome  `cbor:"8,keyasint,omitempty"`
+	Refusal  Refusal  `cbor:"9,keyasint,omitempty"`
+	Awaiting Awaiting `cbor:"10,keyasint,omitempty"`
+	At       Instant  `cbor:"11,keyasint,omitempty"`
 	// Failures counts the sends in a row with no definite answer.
-	Failures int `json:"failures,omitzero"`
+	Failures int `cbor:"12,keyasint,omitempty"`
 	// RetryAt is the end of the pause before the next send.
-	RetryAt Instant `json:"retry_at,omitzero"`
+	RetryAt Instant `cbor:"13,keyasint,omitempty"`
 }
 
 // MayHaveActed reports whether any send may have taken effect.

@@ -9,6 +9,10 @@ import (
 // or adopted transaction is taken. Nothing of it was written.
 var ErrStale = errors.New("the order was changed by someone else")
 
+// ErrUnsavable marks a save that the database refused for its own content. Nothing of it was
+// written, and the same save would fail again.
+var ErrUnsavable = errors.New("the order cannot be saved as it is")
+
 // A Save is one decision's changes. They commit together or not at all.
 type Save struct {
 	// Before is the order as it was loaded. Its Version is 0 for a new one.

@@ -111,7 +111,7 @@ var eventKinds = map[string]eventKind{
 	"AUTHORISATION":     {success: reconcile.FactHeld, failure: reconcile.FactPlaceFailed, byReference: true},
 	"OFFER_CLOSED":      {success: reconcile.FactPlaceFailed, byReference: true},
 	"TECHNICAL_CANCEL":  {success: reconcile.FactCanceled, failure: reconcile.FactCancelFailed, byReference: true},
-	"CAPTURE":           {success: reconcile.FactConfirmed, failure: reconcile.FactConfirmFailed},
+	"CAPTURE":           {success: reconcile.FactConfirmed, failure: reconcile.FactConfirmRefused},
 	"CAPTURE_FAILED":    {success: reconcile.FactConfirmFailed},
 	"CANCELLATION":      {success: reconcile.FactCanceled, failure: reconcile.FactCancelFailed},
 	"CANCEL_OR_REFUND":  {success: reconcile.FactCanceled, failure: reconcile.FactCancelFailed},

@@ -66,7 +66,7 @@ func TestWebhooksNeedBothTheSignatureAndThePassword(t *testing.T) {
 func TestEventsBecomeFacts(t *testing.T) {
 	provider := connect(t, adyentest.New())
 	for code, facts := range map[string][2]reconcile.Fact{
-		"CAPTURE":           {reconcile.FactConfirmed, reconcile.FactConfirmFailed},
+		"CAPTURE":           {reconcile.FactConfirmed, reconcile.FactConfirmRefused},
 		"CAPTURE_FAILED":    {reconcile.FactConfirmFailed, ""},
 		"CANCELLATION":      {reconcile.FactCanceled, reconcile.FactCancelFailed},
 		"TECHNICAL_CANCEL":  {reconcile.FactCanceled, reconcile.FactCancelFailed},

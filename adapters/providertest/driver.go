@@ -179,7 +179,7 @@ func (d *driver) ask(op reconcile.Op) reconcile.Answer {
 var reported = map[reconcile.Op]map[reconcile.Fact]reconcile.Outcome{
 	reconcile.Place: {reconcile.FactHeld: reconcile.Done, reconcile.FactPlaceFailed: reconcile.Refused},
 	reconcile.Confirm: {
-		reconcile.FactConfirmed: reconcile.Done, reconcile.FactConfirmFailed: reconcile.Refused,
+		reconcile.FactConfirmed: reconcile.Done, reconcile.FactConfirmFailed: reconcile.Refused, reconcile.FactConfirmRefused: reconcile.Refused,
 		reconcile.FactExpired: reconcile.Refused, reconcile.FactCanceled: reconcile.Refused,
 	},
 	reconcile.Cancel: {

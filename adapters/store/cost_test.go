@@ -66,7 +66,7 @@ func TestCostFollowsOpenWorkAndNotHistory(t *testing.T) {
 			db.MustExec(numbers + `INSERT INTO orders (id, version, user_id, currency, amount, payment_provider, stock_provider, status,
 				created_at, updated_at, spec, progress, history)
 				SELECT 'done-' || n, 4, 'u' || n, 'JPY', 100, 'pay', 'stock', 'completed', 2000 + n, 2000 + n, '{}',
-				'{"requests": [{"id": "r", "line": 1}]}', '[]' FROM numbers`)
+				progress, history FROM numbers, orders WHERE id = 'stale-0'`)
 			db.MustExec(numbers + `INSERT INTO order_keys (hash, order_id) SELECT n, 'done-' || n FROM numbers`)
 			if store.IsPostgres(database) {
 				db.MustExec(`ANALYZE`) // as autovacuum would

@@ -8,7 +8,7 @@ import (
 )
 
 // columnsWithoutHistory leave out the larger half of an order, on which no effect depends.
-var columnsWithoutHistory = strings.Replace(orderColumns, `o.history`, `'null' AS history`, 1)
+var columnsWithoutHistory = strings.Replace(orderColumns, `o.history`, `NULL AS history`, 1)
 
 // Orders lists one page of the orders that a filter selects, in the order that it describes.
 func (s *Store) Orders(ctx context.Context, f reconcile.Filter, after reconcile.Cursor, limit int) (reconcile.Page[*reconcile.Order], error) {

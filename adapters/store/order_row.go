@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"hash/fnv"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"unstuck/reconcile"
 )
 
@@ -37,10 +39,10 @@ func (row *orderRow) decode() (*reconcile.Order, error) {
 	o.CreatedAt, o.Pruned = reconcile.Instant(max(row.CreatedAt, -row.CreatedAt)), row.CreatedAt < 0
 	err := json.Unmarshal(row.Spec, &o.Spec)
 	if err == nil {
-		err = json.Unmarshal(row.Progress, &o.Progress)
+		err = cbor.Unmarshal(row.Progress, &o.Progress)
 	}
-	if err == nil {
-		err = json.Unmarshal(row.History, &o.History)
+	if err == nil && row.History != nil {
+		err = cbor.Unmarshal(row.History, &o.History)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("decode order %s: %w", row.ID, err)
@@ -52,6 +54,45 @@ func (row *orderRow) decode() (*reconcile.Order, error) {
 		o.DueAt = reconcile.Instant(row.DueAt.Int64)
 	}
 	return o, nil
+}
+
+// documents are the parts of an order's row that change with each save. Progress and history are
+// CBOR: at two fifths the size of JSON, a row is rewritten within its page.
+type documents struct {
+	progress, history []byte
+	// pending is JSON, for the view pending_requests. It is empty if no call is.
+	pending string
+}
+
+type pendingCall struct {
+	RequestID     string            `json:"id"`
+	Line          int               `json:"line"`
+	Op            reconcile.Op      `json:"op"`
+	TransactionID string            `json:"tx,omitzero"`
+	Sends         int               `json:"sends"`
+	Since         reconcile.Instant `json:"since"`
+}
+
+func documentsOf(o *reconcile.Order) (d documents, err error) {
+	var pending []pendingCall
+	for i := range o.Requests {
+		r := &o.Requests[i]
+		for _, op := range [...]reconcile.Op{reconcile.Place, reconcile.Confirm, reconcile.Cancel} {
+			if record := r.Operation(op); record.Since != 0 {
+				pending = append(pending, pendingCall{r.ID, r.Line, op, r.TransactionID, record.Sends, record.Since})
+			}
+		}
+	}
+	if pending != nil {
+		d.pending, err = encode(&pending)
+	}
+	if err == nil {
+		d.progress, err = cbor.Marshal(&o.Progress)
+	}
+	if err == nil {
+		d.history, err = cbor.Marshal(&o.History)
+	}
+	return d, err
 }
 
 // decodeAll keeps the rows that it can read, so that one bad order hides no other.

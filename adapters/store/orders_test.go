@@ -251,7 +251,7 @@ func TestARowThatCannotBeReadSpoilsNoClaim(t *testing.T) {
 		s := storetest.Open(t, database)
 		create(t, s, "broken", nil)
 		create(t, s, "whole", nil)
-		storetest.Connect(t, database).MustExec(`UPDATE orders SET progress = '{' WHERE id = 'broken'`)
+		storetest.Connect(t, database).MustExec(`UPDATE orders SET spec = '{' WHERE id = 'broken'`)
 		claim, err := s.ClaimDue(t.Context(), 9000, 19_000, 10)
 		require.NoError(t, err)
 		require.Equal(t, []string{"whole"}, idsOf(claim.Orders))

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -97,16 +98,15 @@ func (s *Store) rewriteOrders(ctx context.Context, orders []*reconcile.Order, sh
 	for _, before := range orders {
 		after := shrink(before)
 		spec, badSpec := encode(&after.Spec)
-		progress, badProgress := encode(&after.Progress)
-		history, badHistory := encode(&after.History)
-		if err := errors.Join(badSpec, badProgress, badHistory); err != nil {
+		d, badDocuments := documentsOf(after)
+		if err := errors.Join(badSpec, badDocuments); err != nil {
 			return 0, err
 		}
 		createdAt := after.CreatedAt
 		if after.Pruned {
 			createdAt = -createdAt
 		}
-		rows = append(rows, []any{after.ID, before.Version, after.UserID, createdAt, spec, progress, history})
+		rows = append(rows, []any{after.ID, before.Version, after.UserID, createdAt, spec, hex.EncodeToString(d.progress), hex.EncodeToString(d.history)})
 		kept := keysOf(after)
 		spareKeys[after.ID] = slices.DeleteFunc(keysOf(before), func(key int64) bool { return slices.Contains(kept, key) })
 	}
@@ -115,7 +115,8 @@ func (s *Store) rewriteOrders(ctx context.Context, orders []*reconcile.Order, sh
 		return 0, err
 	}
 	saved, err := findRows[string](ctx, s.writer, `UPDATE orders SET version = version + 1, user_id = r.value->>2,
-		created_at = CAST(r.value->>3 AS bigint), spec = r.value->>4, progress = r.value->>5, history = r.value->>6
+		created_at = CAST(r.value->>3 AS bigint), spec = r.value->>4,
+		`+s.pick(`progress = unhex(r.value->>5), history = unhex(r.value->>6)`, `progress = decode(r.value->>5, 'hex'), history = decode(r.value->>6, 'hex')`)+`
 		FROM `+s.jsonRows()+` r WHERE orders.id = r.value->>0 AND version = CAST(r.value->>1 AS bigint) RETURNING orders.id`, string(encoded))
 	if err != nil {
 		return 0, err

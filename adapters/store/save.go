@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -33,21 +34,21 @@ type committer struct {
 	arrived sync.Cond
 	waiting []*write
 	closed  bool
-	workers sync.WaitGroup
+	worker  sync.WaitGroup
 }
 
 var errClosed = errors.New("the database is closed")
 
-func startCommitter(writer batchWriter, workers int) *committer {
+// startCommitter commits one batch at a time. A second writer would halve the batches, and their
+// fixed cost is most of what a save costs.
+func startCommitter(writer batchWriter) *committer {
 	c := &committer{writer: writer}
 	c.arrived.L = &c.mu
-	for range workers {
-		c.workers.Go(func() {
-			for batch := c.next(); len(batch) > 0; batch = c.next() {
-				c.commit(batch)
-			}
-		})
-	}
+	c.worker.Go(func() {
+		for batch := c.next(); len(batch) > 0; batch = c.next() {
+			c.commit(batch)
+		}
+	})
 	return c
 }
 
@@ -56,7 +57,7 @@ func (c *committer) stop() {
 	c.closed = true
 	c.mu.Unlock()
 	c.arrived.Broadcast()
-	c.workers.Wait()
+	c.worker.Wait()
 }
 
 // Save returns once the changes are on disk. See [reconcile.Store].
@@ -119,6 +120,9 @@ func (c *committer) commit(batch []*write) {
 		return
 	}
 	c.failing.Store(err != nil && !c.writer.spoiledByOne(err))
+	if err != nil && c.writer.spoiledByOne(err) {
+		err = fmt.Errorf("%w: %w", reconcile.ErrUnsavable, err)
+	}
 	for _, w := range batch {
 		if err == nil && !w.saved {
 			w.done <- reconcile.ErrStale

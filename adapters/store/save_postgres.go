@@ -35,9 +35,10 @@ const byIndexOnly = `SELECT set_config('plan_cache_mode', 'force_generic_plan', 
 // rows are sent, in the order of their kinds, so there are few statements and each stays prepared.
 type part struct{ columns []column }
 
-// A column is an array of one of the three types that rows are made of.
+// A column is an array of one of the types that rows are made of.
 type column struct {
 	texts   []string
+	blobs   [][]byte
 	numbers []int64
 	flags   []bool
 }
@@ -68,17 +69,17 @@ const (
 
 var postgresParts = [partKinds]struct{ columns, sql string }{
 	insertedOrders: {
-		`id text, status text, updated_at bigint, progress text, history text, reason text, due_at bigint, freed boolean, undelivered boolean, repaired boolean,
+		`id text, status text, updated_at bigint, pending text, progress bytea, history bytea, reason text, due_at bigint, freed boolean, undelivered boolean, repaired boolean,
 		user_id text, reference text, adopted_id text, currency text, amount bigint, payment text, stock text, created_at bigint, spec text`,
-		`INSERT INTO orders (id, version, status, updated_at, progress, history, reason, due_at, reference_freed, undelivered, repaired,
+		`INSERT INTO orders (id, version, status, updated_at, pending, progress, history, reason, due_at, reference_freed, undelivered, repaired,
 			user_id, reference, adopted_id, currency, amount, payment_provider, stock_provider, created_at, spec)
-		SELECT id, 1, status, updated_at, progress, history, nullif(reason, ''), nullif(due_at, 0), freed, undelivered, repaired,
+		SELECT id, 1, status, updated_at, pending, progress, history, nullif(reason, ''), nullif(due_at, 0), freed, undelivered, repaired,
 			user_id, nullif(reference, ''), nullif(adopted_id, ''), currency, amount, payment, stock, created_at, spec
 		FROM @rows ON CONFLICT DO NOTHING RETURNING id`,
 	},
 	updatedOrders: {
-		`id text, status text, updated_at bigint, progress text, history text, reason text, due_at bigint, freed boolean, undelivered boolean, repaired boolean, version bigint`,
-		`UPDATE orders o SET version = o.version + 1, status = r.status, updated_at = r.updated_at, progress = r.progress, history = r.history,
+		`id text, status text, updated_at bigint, pending text, progress bytea, history bytea, reason text, due_at bigint, freed boolean, undelivered boolean, repaired boolean, version bigint`,
+		`UPDATE orders o SET version = o.version + 1, status = r.status, updated_at = r.updated_at, pending = r.pending, progress = r.progress, history = r.history,
 			reason = nullif(r.reason, ''), due_at = nullif(r.due_at, 0), reference_freed = r.freed, undelivered = r.undelivered, repaired = r.repaired
 		FROM @rows WHERE o.id = r.id AND o.version = r.version RETURNING o.id`,
 	},
@@ -145,6 +146,14 @@ func (r *rowWriter) text(values ...string) *rowWriter {
 	return r
 }
 
+func (r *rowWriter) blob(values ...[]byte) *rowWriter {
+	for _, value := range values {
+		c := r.column()
+		c.blobs = append(c.blobs, value)
+	}
+	return r
+}
+
 func (r *rowWriter) number(values ...int64) *rowWriter {
 	for _, value := range values {
 		c := r.column()
@@ -168,7 +177,7 @@ func (b *postgresBatch) add(w *write) {
 	o, x := w.After, w.indexed
 	row := func(kind partKind) *rowWriter { return (&rowWriter{part: &b[kind]}).text(o.ID) }
 	progress := func(kind partKind) *rowWriter {
-		return row(kind).text(string(o.Status)).number(int64(o.UpdatedAt)).text(w.progress, w.history, string(x.reason)).
+		return row(kind).text(string(o.Status)).number(int64(o.UpdatedAt)).text(w.pending).blob(w.progress, w.history).text(string(x.reason)).
 			number(int64(x.dueAt)).flag(x.referenceFreed, x.undelivered, x.repaired)
 	}
 	if w.isNew() {
@@ -218,6 +227,8 @@ func (b *postgresBatch) arguments() (kinds shape, args []any) {
 			switch {
 			case c.texts != nil:
 				args = append(args, c.texts)
+			case c.blobs != nil:
+				args = append(args, c.blobs)
 			case c.numbers != nil:
 				args = append(args, c.numbers)
 			default:

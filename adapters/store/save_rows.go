@@ -12,8 +12,9 @@ import (
 // that commits has only SQL left to do.
 type write struct {
 	reconcile.Save
-	spec, progress, history string
-	indexed                 indexedState
+	documents
+	spec    string
+	indexed indexedState
 	// reindexed is set if indexed differs from what is stored.
 	reindexed bool
 	keys      []int64
@@ -66,10 +67,7 @@ func newWrite(save reconcile.Save) (*write, error) {
 		w.spec, err = encode(&after.Spec)
 	}
 	if err == nil {
-		w.progress, err = encode(&after.Progress)
-	}
-	if err == nil {
-		w.history, err = encode(&after.History)
+		w.documents, err = documentsOf(after)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("encode order %s: %w", after.ID, err)

@@ -31,12 +31,12 @@ const (
 	statements
 )
 
-const setProgress = `UPDATE orders SET version = version + 1, status = ?, updated_at = ?, progress = ?, history = ?`
+const setProgress = `UPDATE orders SET version = version + 1, status = ?, updated_at = ?, pending = ?, progress = ?, history = ?`
 
 var sqliteStatements = [statements]string{
-	insertOrder: `INSERT INTO orders (status, updated_at, progress, history, reason, due_at, reference_freed, undelivered, repaired,
+	insertOrder: `INSERT INTO orders (status, updated_at, pending, progress, history, reason, due_at, reference_freed, undelivered, repaired,
 		id, version, user_id, reference, adopted_id, currency, amount, payment_provider, stock_provider, created_at, spec)
-		VALUES (?, ?, ?, ?, nullif(?, ''), nullif(?, 0), ?, ?, ?, ?, 1, ?, nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+		VALUES (?, ?, ?, ?, ?, nullif(?, ''), nullif(?, 0), ?, ?, ?, ?, 1, ?, nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
 	// A claim moves due_at and not the version. The save must then put it back.
 	updateOrder: setProgress + ` WHERE id = ? AND version = ? AND coalesce(due_at, 0) = ?`,
 	updateOrderAndIndexes: setProgress + `, reason = nullif(?, ''), due_at = nullif(?, 0), reference_freed = ?, undelivered = ?, repaired = ?
@@ -140,14 +140,14 @@ func (b *sqliteBatch) writeOrder(w *write) (saved bool) {
 	status, updatedAt := string(o.Status), int64(o.UpdatedAt)
 	switch {
 	case w.isNew():
-		return b.exec(insertOrder, status, updatedAt, w.progress, w.history,
+		return b.exec(insertOrder, status, updatedAt, w.pending, w.progress, w.history,
 			string(x.reason), int64(x.dueAt), x.referenceFreed, x.undelivered, x.repaired,
 			o.ID, o.UserID, o.Reference, o.AdoptedID, string(o.Money.Currency), o.Money.Amount,
 			o.PaymentProvider, o.StockProvider, int64(o.CreatedAt), w.spec)
-	case !w.reindexed && b.exec(updateOrder, status, updatedAt, w.progress, w.history, o.ID, w.Before.Version, int64(x.dueAt)):
+	case !w.reindexed && b.exec(updateOrder, status, updatedAt, w.pending, w.progress, w.history, o.ID, w.Before.Version, int64(x.dueAt)):
 		return true
 	default:
-		return b.exec(updateOrderAndIndexes, status, updatedAt, w.progress, w.history,
+		return b.exec(updateOrderAndIndexes, status, updatedAt, w.pending, w.progress, w.history,
 			string(x.reason), int64(x.dueAt), x.referenceFreed, x.undelivered, x.repaired, o.ID, w.Before.Version)
 	}
 }

@@ -2,9 +2,10 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/jmoiron/sqlx"
+
+	"github.com/fxamacker/cbor/v2"
 
 	"unstuck/reconcile"
 	matching "unstuck/reconcile/statement"
@@ -93,13 +94,16 @@ func (s statementRecords) keyLeads(ctx context.Context, provider string, ids []s
 	for i, id := range ids {
 		hashes[i] = keyHash(id)
 	}
-	var rows []struct{ ID, Progress string }
+	var rows []struct {
+		ID       string
+		Progress []byte
+	}
 	err := s.listAmong(ctx, &rows, `SELECT o.id, o.progress FROM order_keys k CROSS JOIN orders o
 		WHERE o.id = k.order_id AND k.hash IN (?) AND o.payment_provider = ? ORDER BY o.created_at DESC`, hashes, provider)
 	leads := map[string]string{}
 	for _, row := range rows {
 		var progress reconcile.Progress
-		if json.Unmarshal([]byte(row.Progress), &progress) != nil {
+		if cbor.Unmarshal(row.Progress, &progress) != nil {
 			continue // one damaged order stops no match; the sweep raises it
 		}
 		for _, r := range progress.Requests {

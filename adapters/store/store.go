@@ -12,11 +12,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/jmoiron/sqlx"
-	"modernc.org/sqlite"
-	sqlitelib "modernc.org/sqlite/lib"
 )
 
 // An engine is a kind of database. Its value names its folder of migrations.
@@ -30,8 +27,6 @@ const (
 const (
 	sqliteReaders       = 4
 	postgresConnections = 12
-	// postgresCommitters lets one batch be worked on while another waits for the disk.
-	postgresCommitters = 2
 	// sqliteBusyWait is how long a write waits for another process that holds the file.
 	sqliteBusyWait = 30 * time.Second
 )
@@ -87,12 +82,12 @@ func (s *Store) prepare(ctx context.Context) error {
 	}
 	if s.engine == enginePostgres {
 		pooled, err := s.behindPooler(ctx)
-		s.committer = startCommitter(postgresWriter{s.writer, s.preparesSaves && !pooled}, postgresCommitters)
+		s.committer = startCommitter(postgresWriter{s.writer, s.preparesSaves && !pooled})
 		return err
 	}
 	writer, err := newSQLiteWriter(s.writer)
 	if err == nil {
-		s.committer = startCommitter(writer, 1)
+		s.committer = startCommitter(writer)
 	}
 	return err
 }
@@ -204,13 +199,4 @@ func (s *Store) pick(forSQLite, forPostgres string) string {
 		return forPostgres
 	}
 	return forSQLite
-}
-
-// isDuplicate reports whether err is the breach of a unique index.
-func isDuplicate(err error) bool {
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return failure.Code == "23505"
-	}
-	failure, ok := errors.AsType[*sqlite.Error](err)
-	return ok && (failure.Code() == sqlitelib.SQLITE_CONSTRAINT_UNIQUE || failure.Code() == sqlitelib.SQLITE_CONSTRAINT_PRIMARYKEY)
 }

@@ -27,9 +27,10 @@ CREATE TABLE orders (
     due_at           bigint, -- null once nothing more will happen by itself
     undelivered      boolean NOT NULL DEFAULT false,
     repaired         boolean NOT NULL DEFAULT false,
-    spec             text NOT NULL,
-    progress         text NOT NULL,
-    history          text NOT NULL,
+    spec             text NOT NULL, -- JSON
+    pending          text NOT NULL DEFAULT '', -- JSON, for the view pending_requests
+    progress         bytea NOT NULL, -- CBOR
+    history          bytea NOT NULL, -- CBOR
     -- Null while an order is brisk, which is while it is due within ten minutes of its creation.
     -- An index on the status itself would cost a healthy order its heap-only updates.
     resting_status   text COLLATE "C" GENERATED ALWAYS AS (CASE WHEN due_at IS NULL OR due_at - created_at > 600000 THEN status END) STORED
@@ -150,13 +151,12 @@ CREATE TABLE pauses (
 -- For operators: every call that is recorded and has no definite answer.
 CREATE VIEW pending_requests AS
 SELECT o.id AS order_id,
-       r.value ->> 'id' AS request_id,
-       CASE r.value ->> 'line' WHEN '0' THEN o.payment_provider ELSE o.stock_provider END AS provider,
-       (r.value ->> 'line')::integer AS line,
-       c.key AS operation,
-       r.value ->> 'transaction_id' AS transaction_id,
+       c.value ->> 'id' AS request_id,
+       CASE c.value ->> 'line' WHEN '0' THEN o.payment_provider ELSE o.stock_provider END AS provider,
+       (c.value ->> 'line')::integer AS line,
+       c.value ->> 'op' AS operation,
+       c.value ->> 'tx' AS transaction_id,
        (c.value ->> 'sends')::integer AS sends,
        to_timestamp((c.value ->> 'since')::bigint / 1000.0) AS pending_since
-FROM orders o, json_array_elements(o.progress::json -> 'requests') r, json_each(r.value) c
-WHERE o.id IN (SELECT id FROM orders WHERE due_at IS NOT NULL UNION ALL SELECT order_id FROM parked_orders UNION ALL SELECT order_id FROM stuck_orders)
-  AND c.key IN ('place', 'confirm', 'cancel') AND c.value ->> 'since' IS NOT NULL;
+FROM orders o, json_array_elements(nullif(o.pending, '')::json) c
+WHERE o.due_at IS NOT NULL;

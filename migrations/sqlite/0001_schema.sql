@@ -25,9 +25,10 @@ CREATE TABLE orders (
     due_at           INTEGER, -- null once nothing more will happen by itself
     undelivered      INTEGER NOT NULL DEFAULT 0,
     repaired         INTEGER NOT NULL DEFAULT 0,
-    spec             TEXT NOT NULL,
-    progress         TEXT NOT NULL,
-    history          TEXT NOT NULL
+    spec             TEXT NOT NULL, -- JSON
+    pending          TEXT NOT NULL DEFAULT '', -- JSON, for the view pending_requests
+    progress         BLOB NOT NULL, -- CBOR
+    history          BLOB NOT NULL -- CBOR
 ) STRICT;
 CREATE INDEX orders_by_creation ON orders (created_at, id);
 CREATE INDEX orders_by_user ON orders (user_id, created_at);
@@ -147,13 +148,12 @@ CREATE TABLE pauses (
 -- For operators: every call that is recorded and has no definite answer.
 CREATE VIEW pending_requests AS
 SELECT o.id AS order_id,
-       r.value ->> 'id' AS request_id,
-       iif(r.value ->> 'line' = 0, o.payment_provider, o.stock_provider) AS provider,
-       r.value ->> 'line' AS line,
-       c.key AS operation,
-       r.value ->> 'transaction_id' AS transaction_id,
+       c.value ->> 'id' AS request_id,
+       iif(c.value ->> 'line' = 0, o.payment_provider, o.stock_provider) AS provider,
+       c.value ->> 'line' AS line,
+       c.value ->> 'op' AS operation,
+       c.value ->> 'tx' AS transaction_id,
        c.value ->> 'sends' AS sends,
        strftime('%Y-%m-%dT%H:%M:%fZ', (c.value ->> 'since') / 1000.0, 'unixepoch') AS pending_since
-FROM orders o, json_each(o.progress, '$.requests') r, json_each(r.value) c
-WHERE o.id IN (SELECT id FROM orders WHERE due_at IS NOT NULL UNION ALL SELECT order_id FROM parked_orders UNION ALL SELECT order_id FROM stuck_orders)
-  AND c.key IN ('place', 'confirm', 'cancel') AND c.value ->> 'since' IS NOT NULL;
+FROM orders o, json_each(nullif(o.pending, '')) c
+WHERE o.due_at IS NOT NULL;

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"unstuck/reconcile"
 )
 
@@ -30,26 +32,26 @@ func (w *world) commit(p *purchase, save reconcile.Save) error {
 	}
 	w.judgeSave(p, save)
 	if p.stored = save.After; w.viaJSON {
-		p.stored = throughJSON(save.After)
+		p.stored = throughRow(save.After)
 	}
 	return err
 }
 
-// throughJSON keeps only what a row does: some columns, and three JSON documents.
-func throughJSON(o *reconcile.Order) *reconcile.Order {
+// throughRow keeps only what a row does: some columns, and three documents.
+func throughRow(o *reconcile.Order) *reconcile.Order {
 	row := &reconcile.Order{Version: o.Version, CreatedAt: o.CreatedAt, UpdatedAt: o.UpdatedAt}
-	recode(&o.Spec, &row.Spec)
-	recode(&o.Progress, &row.Progress)
-	recode(&o.History, &row.History)
+	recode(&o.Spec, &row.Spec, json.Marshal, json.Unmarshal)
+	recode(&o.Progress, &row.Progress, cbor.Marshal, cbor.Unmarshal)
+	recode(&o.History, &row.History, cbor.Marshal, cbor.Unmarshal)
 	row.ID, row.UserID, row.Reference, row.Money = o.ID, o.UserID, o.Reference, o.Money
 	row.Status, row.Reason, row.DueAt = o.Status, o.Reason, o.DueAt
 	return row
 }
 
-func recode[T any](from, into *T) {
-	text, err := json.Marshal(from)
+func recode[T any](from, into *T, marshal func(any) ([]byte, error), unmarshal func([]byte, any) error) {
+	data, err := marshal(from)
 	if err == nil {
-		err = json.Unmarshal(text, into)
+		err = unmarshal(data, into)
 	}
 	if err != nil {
 		panic(err)

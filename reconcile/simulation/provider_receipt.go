@@ -49,7 +49,7 @@ func (w *world) placePayment(r request) reconcile.Answer {
 func (w *world) capturePayment(r request) {
 	h := r.purchase.byTransaction(r.TransactionID)
 	if h.state != reconcile.HoldHeld || w.strikes(failCapture) {
-		w.report(h, reconcile.Report{Fact: reconcile.FactConfirmFailed}, mayBeLost)
+		w.report(h, reconcile.Report{Fact: reconcile.FactConfirmRefused}, mayBeLost)
 		return
 	}
 	w.confirm(h)

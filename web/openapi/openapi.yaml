@@ -757,7 +757,7 @@ components:
         cause: {$ref: "#/components/schemas/Cause"}
         fact:
           type: string
-          enum: [held, place_failed, confirmed, confirm_failed, canceled, cancel_failed, cancel_not_found, expired, refunded,
+          enum: [held, place_failed, confirmed, confirm_failed, confirm_refused, canceled, cancel_failed, cancel_not_found, expired, refunded,
             refund_failed, changed]
         deed:
           type: object

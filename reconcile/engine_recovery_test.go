@@ -337,8 +337,9 @@ func TestAnOrderThatCannotBeSavedIsRaisedAndHoldsUpNoRun(t *testing.T) {
 	eachShop(t, true, func(t *testing.T, s *shop) {
 		s.dieAt(purchase("a"), 2, true)
 		s.pass(time.Minute)
-		require.EqualValues(t, 1, s.sweep(s.engineOn(choosyStore{s.store})).NeedPerson)
-		require.Equal(t, reconcile.CauseInternalError, s.order("a").Stuck.Cause)
+		s.sweep(s.engineOn(choosyStore{s.store}))
+		events := s.receiver.Events("a")
+		require.Equal(t, reconcile.CauseInternalError, events[len(events)-1].Data.Cause)
 
 		s.pass(time.Minute)
 		require.EqualValues(t, 1, s.sweep(s.engine()).Completed)

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"bytes"
 	"fmt"
 	"testing"
 	"time"
@@ -67,9 +68,12 @@ func TestClosedOrdersLoseTheirMetadataAndThenShrinkToTombstones(t *testing.T) {
 
 		var left struct{ Keys, Traces int }
 		require.NoError(t, storetest.Connect(t, database).Get(&left, `SELECT (SELECT count(*) FROM order_keys) AS keys, count(*) AS traces
-			FROM orders WHERE user_id <> '' OR spec LIKE '%product_id%' OR progress LIKE '%parcel%' OR history <> '[]'`))
+			FROM orders WHERE user_id <> '' OR spec LIKE '%product_id%' OR length(history) > 1`))
 		assert.Equal(t, 2*closed, left.Keys, "those of the payment alone")
 		assert.Zero(t, left.Traces)
+		var progress [][]byte
+		require.NoError(t, storetest.Connect(t, database).Select(&progress, `SELECT progress FROM orders`))
+		assert.NotContains(t, string(bytes.Join(progress, nil)), "parcel")
 
 		recounted, err := s.DailyTotals().CountBetween(ctx, 1000, 1001)
 		require.NoError(t, err)

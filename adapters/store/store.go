@@ -115,7 +115,7 @@ func connectSQLite(path string) (*Store, error) {
 		return db, nil
 	}
 	s := &Store{engine: engineSQLite}
-	if s.writer, err = open(1, "_txlock=immediate&_pragma=synchronous(FULL)&_pragma=cache_size(-16384)&_pragma=wal_autocheckpoint(8192)"); err != nil {
+	if s.writer, err = open(1, "_txlock=immediate&_pragma=synchronous(FULL)&_pragma=cache_size(-6144)&_pragma=wal_autocheckpoint(8192)"); err != nil {
 		return nil, err
 	}
 	if s.reader, err = open(sqliteReaders, "_pragma=query_only(1)"); err != nil {

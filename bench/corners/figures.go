@@ -32,7 +32,7 @@ const (
 	costRate       = "Orders per second in this run"
 	costDisk       = "Bytes on disk, indexes and ledger included"
 	costWAL        = "Bytes of write-ahead log"
-	costStatements = "Statements"
+	costStatements = "SQL statements"
 	costCommits    = "Commits"
 	costCPU        = "PostgreSQL's processor time, ms"
 )
@@ -62,6 +62,9 @@ type column struct {
 }
 
 func (c column) String() string {
+	if c.orders == 0 {
+		return string(c.engine) + ", empty"
+	}
 	return fmt.Sprintf("%s, %s", c.engine, report.Number(float64(c.orders)))
 }
 

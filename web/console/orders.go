@@ -49,7 +49,7 @@ func (con *Console) list(c echo.Context) (err error) {
 			return err
 		}
 	}
-	page, err := con.config.Store.Orders(ctx, shown, After(c), PageSize)
+	page, err := con.config.Store.OrdersWithoutHistory(ctx, shown, After(c), PageSize)
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ CREATE INDEX orders_by_user ON orders (user_id, created_at);
 CREATE INDEX orders_due ON orders (due_at, (due_at - created_at)) WHERE due_at IS NOT NULL;
 CREATE INDEX orders_by_kind ON orders (resting_status, payment_provider, stock_provider, currency, created_at, id) WHERE resting_status IS NOT NULL;
 CREATE INDEX orders_undelivered ON orders (created_at, id) WHERE undelivered;
-CREATE INDEX orders_repaired ON orders (created_at, id) WHERE repaired;
+CREATE INDEX orders_repaired ON orders (created_at, id, currency, payment_provider, stock_provider) WHERE repaired;
 CREATE INDEX orders_by_reference ON orders (reference) WHERE reference IS NOT NULL;
 CREATE UNIQUE INDEX orders_live_reference ON orders (reference) WHERE reference IS NOT NULL AND NOT reference_freed;
 CREATE UNIQUE INDEX orders_adopted ON orders (payment_provider, adopted_id) WHERE adopted_id IS NOT NULL;

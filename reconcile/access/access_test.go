@@ -176,6 +176,18 @@ func TestGuessesAreThrottledAndLockNobodyElseOut(t *testing.T) {
 	})
 }
 
+func TestANewPasswordEndsALockOut(t *testing.T) {
+	each(t, func(c *cluster) {
+		c.add("kim", reconcile.Admin)
+		for range 10 {
+			require.ErrorIs(c, c.try("kim", "forgotten", office), access.ErrWrongPassword)
+		}
+		require.ErrorIs(c, c.try("kim", password, office), access.ErrThrottled)
+		require.NoError(c, c.one.SetPassword(c.Context(), root, "kim", "a new password"))
+		require.NoError(c, c.try("kim", "a new password", office))
+	})
+}
+
 func TestAnUnknownNameIsAnsweredLikeAWrongPassword(t *testing.T) {
 	each(t, func(c *cluster) {
 		require.NoError(c, c.one.AddLinkUser(c.Context(), root, "demo", reconcile.Admin))

@@ -77,7 +77,12 @@ func (s *Service) SignIn(ctx context.Context, offered Credentials, client Client
 	if err != nil {
 		return Grant{}, err
 	}
-	allowances := strangerAllowances(name, client.Address)
+	user, _, err := s.store.Access().User(ctx, name)
+	if err != nil {
+		return Grant{}, err
+	}
+	// Guesses count against one password, so that a new one lets a user who was locked out back in.
+	allowances := strangerAllowances(name+" "+user.PasswordHash, client.Address)
 	if browser.User != "" && browser.User == name {
 		allowances = []allowance{{browser.Hash, guessesPerClient}}
 	}

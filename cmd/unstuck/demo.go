@@ -121,6 +121,7 @@ func serveDemo(ctx context.Context, cmd *cli.Command, p *program, world *demo.Wo
 		return err
 	}
 	demoswitch.Mount(s.web.Routes, world)
+	remark(cmd, "Simulating a week of orders…")
 	if err := world.MakePast(ctx, p.store, p.settings.Engine()); err != nil {
 		return fmt.Errorf("simulate the past week: %w", err)
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -63,6 +64,32 @@ func (s *Store) listSource(f reconcile.Filter, rest conditions, most int64) frag
 	}
 }
 
+// fewStuck is the most stuck orders that are sorted for a page, sooner than found in order of deadline.
+const fewStuck = 200
+
+// pageSource is listSource, unless the counters show that a filter's causes have few orders.
+func (s *Store) pageSource(ctx context.Context, f reconcile.Filter, rest conditions, most int64) (fragment, error) {
+	if !f.Stuck() || ownIndex(f) != "" || len(bucketOf(f).clauses) == 0 {
+		return s.listSource(f, rest, most), nil
+	}
+	var few bool
+	size := fill(`SELECT coalesce(sum(s.orders), 0) <= @ FROM @`+s.thenJoin()+`stuck_counts s ON `+sameCause, parameter(fewStuck), causesOf(f))
+	if err := s.get(ctx, &few, size.sql, size.args...); err != nil || !few {
+		return s.listSource(f, rest, most), err
+	}
+	// OFFSET keeps PostgreSQL from reading every stuck order once, in place of a few ranges.
+	ranges := s.pick(` CROSS JOIN stuck_orders s INDEXED BY stuck_orders_by_cause ON `+sameCause,
+		` CROSS JOIN LATERAL (SELECT * FROM stuck_orders s WHERE `+sameCause+` OFFSET 0) s`)
+	return fill(`@`+ranges+s.thenJoin()+`orders o ON o.id = s.order_id WHERE @`, causesOf(f), allOf(bucketOf(f), stuckStateOf(f), traitsOf(f), rest)), nil
+}
+
+// causesOf is a table c of the ranges of stuck_orders_by_cause that have a filter's orders.
+func causesOf(f reconcile.Filter) fragment {
+	return fill(`(SELECT cause, provider, step FROM stuck_counts s WHERE @ GROUP BY 1, 2, 3 HAVING sum(orders) > 0) c`, allOf(bucketOf(f)))
+}
+
+const sameCause = `s.cause = c.cause AND s.provider = c.provider AND s.step = c.step`
+
 // countSource is listSource without the tables and the sorting that a count can spare.
 func (s *Store) countSource(f reconcile.Filter, most int64) fragment {
 	switch {
@@ -84,8 +111,7 @@ func (s *Store) countFromCounters(f reconcile.Filter) (query fragment, told bool
 	bucket, young := allOf(bucketOf(f)), fragment{sql: `0`}
 	if f.OlderThan > 0 {
 		young = fill(`SELECT sum((SELECT count(*) FROM stuck_orders s`+s.indexedBy(`stuck_orders_by_cause`)+`
-				WHERE s.cause = c.cause AND s.provider = c.provider AND s.step = c.step AND s.since > @ AND @))
-			FROM (SELECT DISTINCT cause, provider, step FROM stuck_counts s WHERE @) c`, parameter(int64(oldEnough(f))), bucket, bucket)
+			WHERE `+sameCause+` AND s.since > @ AND @)) FROM @`, parameter(int64(oldEnough(f))), bucket, causesOf(f))
 	}
 	return fill(`SELECT CAST(coalesce(sum(orders) - (@), 0) AS bigint) FROM stuck_counts s WHERE @`, young, bucket), true
 }

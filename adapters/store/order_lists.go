@@ -54,7 +54,10 @@ func (s *Store) orderPage(ctx context.Context, columns string, f reconcile.Filte
 		SortKey reconcile.Instant `db:"sort_key"`
 	}
 	limit = pageSize(limit)
-	source := s.listSource(f, rest, int64(limit+1))
+	source, err := s.pageSource(ctx, f, rest, int64(limit+1))
+	if err != nil {
+		return page, err
+	}
 	listed, err := findRows[listedRow](ctx, s.reader, `SELECT `+columns+`, `+key+` AS sort_key FROM `+source.sql+` ORDER BY `+sorted+` LIMIT ?`,
 		append(source.args, limit+1)...)
 	paged := cut(listed, limit, func(last listedRow) reconcile.Cursor { return timeCursor(last.SortKey, last.ID) })

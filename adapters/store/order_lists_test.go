@@ -108,3 +108,34 @@ func TestAHealthyOrdersMiddleSavesTouchNoIndex(t *testing.T) {
 	require.NoError(t, storetest.Connect(t, database).Get(&heapOnly, `SELECT n_tup_hot_upd FROM pg_stat_user_tables WHERE relname = 'orders'`))
 	require.Equal(t, 2, heapOnly)
 }
+
+func TestANarrowListCostsTheSameInAnOutage(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		s, db, ctx := storetest.Open(t, database), storetest.Connect(t, database), t.Context()
+		reads := func() int {
+			count, err := s.Reads(ctx)
+			require.NoError(t, err)
+			return count
+		}
+		reads()
+		create(t, s, "rare", func(o *reconcile.Order) { stick(o); o.Status, o.Stuck.Step = reconcile.Canceling, reconcile.StepVoid })
+		const outage = 20_000
+		numbers := fmt.Sprintf(`WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < %d) `, outage)
+		db.MustExec(numbers + `INSERT INTO orders (id, version, user_id, currency, amount, payment_provider, stock_provider, status, created_at, updated_at, due_at, spec, progress, history)
+			SELECT 'o' || n, 2, 'u' || n, 'JPY', 1, 'pay', 'stock', 'accepted', 2000, 2000, 3600000, spec, progress, history FROM numbers, orders`)
+		db.MustExec(numbers + `INSERT INTO stuck_orders (order_id, cause, needs_person, provider, step, exposure, currency, status, since, deadline)
+			SELECT 'o' || n, 'provider_down', false, 'pay', 'capture', 'held', 'JPY', 'accepted', 2000, n FROM numbers`)
+		db.MustExec(fmt.Sprintf(`INSERT INTO stuck_counts VALUES ('provider_down', false, 'pay', 'capture', 'held', 'JPY', 0, %d, %[1]d)`, outage))
+		if store.IsPostgres(database) {
+			db.MustExec(`ANALYZE`) // as autovacuum would
+		}
+		for _, f := range []reconcile.Filter{{Status: reconcile.Canceling}, {Step: reconcile.StepVoid}, {Attention: reconcile.AnyStuck, Currency: "KWD", OlderThan: time.Hour}} {
+			before := reads()
+			require.Equal(t, []string{"rare"}, everyPage(t, s, f, 50), "%+v", f)
+			count, err := s.CountOrders(ctx, f, outage)
+			require.NoError(t, err)
+			require.EqualValues(t, 1, count, "%+v", f)
+			require.Less(t, reads()-before, 200, "%+v", f)
+		}
+	})
+}

@@ -19,10 +19,10 @@ func copiedID(column string) string {
 const slicesOfModels = 50
 
 var copyOrders = `INSERT INTO orders (id, version, user_id, reference, reference_freed, currency, amount, payment_provider, stock_provider,
-		status, reason, created_at, updated_at, due_at, undelivered, repaired, spec, progress, history)
+		status, reason, created_at, updated_at, due_at, undelivered, repaired, spec, pending, progress, history)
 	SELECT ` + copiedID("id") + `, version, CASE user_id WHEN '` + FrequentBuyer + `' THEN user_id ELSE user_id || '-' || n END,
 		reference || '-' || n, reference_freed, currency, amount, payment_provider, stock_provider,
-		status, reason, created_at + n, updated_at + n, due_at, undelivered, repaired, spec, progress, history FROM models @copies
+		status, reason, created_at + n, updated_at + n, due_at, undelivered, repaired, spec, pending, progress, history FROM models @copies
 	WHERE slice = `
 
 // copyRows fills the other tables. A copy's documents are its model's, so its keys only give their

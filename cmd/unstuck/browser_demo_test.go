@@ -72,7 +72,7 @@ func saveScreenshots(t *testing.T, tab *browsertest.Tab) {
 		require.Less(t, len(picture), maxScreenshotBytes)
 		require.NoError(t, os.WriteFile(filepath.Join("..", "..", "docs", name), picture, 0o644))
 	}
-	tab.Resize(browsertest.Size{Width: 1360, Height: 900})
+	tab.Resize(browsertest.Size{Width: 1360, Height: 1080})
 	tab.See("#causes", "Healing")
 	save("overview.png")
 

@@ -22,7 +22,7 @@ import (
 
 func TestBrowserOutageFromFirstSymptomToBulkRecovery(t *testing.T) {
 	t.Parallel()
-	s := browseShop(t)
+	s := browseShop(t, "")
 	tab := s.signIn(reconcile.Manager)
 	tab.See("h1", "All is well")
 
@@ -75,7 +75,7 @@ func TestBrowserOutageFromFirstSymptomToBulkRecovery(t *testing.T) {
 
 func TestBrowserChargedTwice(t *testing.T) {
 	t.Parallel()
-	s := browseShop(t)
+	s := browseShop(t, "")
 	first, second := consoletest.Checkout("first"), consoletest.Checkout("second")
 	second.UserID = first.UserID
 	s.checkout(first)
@@ -107,7 +107,7 @@ func TestBrowserChargedTwice(t *testing.T) {
 
 func TestBrowserOperatorMayReleaseButNotRefund(t *testing.T) {
 	t.Parallel()
-	s := browseShop(t)
+	s := browseShop(t, "")
 	s.chargedNotShipped(consoletest.Checkout("charged"))
 	s.maybeHeld(consoletest.Checkout("held"))
 	tab := s.signIn(reconcile.Operator)
@@ -129,7 +129,7 @@ func TestBrowserOperatorMayReleaseButNotRefund(t *testing.T) {
 
 func TestBrowserDoubleClickActsOnce(t *testing.T) {
 	t.Parallel()
-	s := browseShop(t)
+	s := browseShop(t, "")
 	s.chargedNotShipped(consoletest.Checkout("twice"))
 	tab := s.signIn(reconcile.Manager)
 
@@ -168,7 +168,7 @@ func TestBrowserDoubleClickActsOnce(t *testing.T) {
 
 func TestBrowserCancelFromAStaleTab(t *testing.T) {
 	t.Parallel()
-	s := browseShop(t)
+	s := browseShop(t, "")
 	s.maybeHeld(consoletest.Checkout("stale"))
 	tab := s.signIn(reconcile.Manager)
 	tab.Open(views.OrderURL("stale"))
@@ -194,7 +194,7 @@ func TestBrowserCancelFromAStaleTab(t *testing.T) {
 
 func TestBrowserWithScriptsOff(t *testing.T) {
 	t.Parallel()
-	s := browseShop(t)
+	s := browseShop(t, "")
 	for _, id := range []string{"retried", "canceled", "ticked"} {
 		s.chargedNotShipped(consoletest.Checkout(id))
 	}
@@ -226,7 +226,7 @@ func TestBrowserWithScriptsOff(t *testing.T) {
 
 func TestBrowserBulkApprovalOfTrackedOrders(t *testing.T) {
 	t.Parallel()
-	s := browseShop(t)
+	s := browseShop(t, "")
 	ids := []string{"t1", "t2", "t3"}
 	for _, id := range ids {
 		s.abandon(id)
@@ -247,7 +247,7 @@ func TestBrowserBulkApprovalOfTrackedOrders(t *testing.T) {
 
 func TestBrowserKeysAndLiveRows(t *testing.T) {
 	t.Parallel()
-	s := browseShop(t)
+	s := browseShop(t, "")
 	for _, id := range []string{"a", "b", "c"} {
 		s.chargedNotShipped(consoletest.Checkout(id))
 	}

@@ -61,8 +61,8 @@ type browsedShop struct {
 	receiver     *sandbox.Receiver
 }
 
-// browseShop adds tables to the usual config file.
-func browseShop(t *testing.T, tables ...string) *browsedShop {
+// browseShop puts more settings before the usual ones.
+func browseShop(t *testing.T, more string) *browsedShop {
 	listener, err := net.Listen("tcp", anyFreePort)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() }) // the server has closed it, unless the test was skipped
@@ -72,7 +72,7 @@ func browseShop(t *testing.T, tables ...string) *browsedShop {
 
 	text := fmt.Sprintf(browsedSettings, storetest.SQLite(t), browsedToken, s.host(s.receiver), s.receiver.Secret().Reveal(), s.providersURL)
 	settings, err := config.Load(config.Sources{
-		File: s.file("unstuck.toml", text+strings.Join(tables, "\n")), Flags: map[string]string{"public-url": s.tab.Site},
+		File: s.file("unstuck.toml", more+text), Flags: map[string]string{"public-url": s.tab.Site},
 	})
 	require.NoError(t, err)
 	p, err := openProgram(t.Context(), settings, settings.Logger(t.Output()))

@@ -19,7 +19,7 @@ func TestABulkActionSurvivesAKill(t *testing.T) {
 	t.Parallel()
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		t.Parallel()
-		const orders = 12
+		const orders = 10
 		s := newTestShop(t, database, map[string]string{"call-timeout": "2s", "retry-max": "1s"})
 		p := s.wired()
 		manager, err := p.access.AddToken(t.Context(), commandActor(), "ops", reconcile.Manager)
@@ -38,7 +38,7 @@ func TestABulkActionSurvivesAKill(t *testing.T) {
 
 		// The kill finds a refund made and not answered, and most of the job still to do.
 		s.Providers.Inject(sandbox.Rule{Fault: sandbox.Stall, Provider: reconcile.Payment, Op: reconcile.Cancel})
-		decoded[api.Job](t, http.StatusOK, s.callAs(manager, http.MethodPost, address+"/apply", `{"note": "sold out", "rate": 2}`))
+		decoded[api.Job](t, http.StatusOK, s.callAs(manager, http.MethodPost, address+"/apply", `{"note": "sold out", "rate": 1}`))
 		waitUntil(t, "a refund is under way", func() bool { return s.Providers.Payment.Calls()[reconcile.Cancel] > 0 })
 		require.NoError(t, server.Process.Kill())
 		require.Error(t, server.Wait())

@@ -3,6 +3,7 @@ package i18n
 import (
 	"cmp"
 	"context"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,16 +19,23 @@ type wording struct {
 	shape *regexp.Regexp
 }
 
-// wordings has the longest first, which says the most of a message.
+// rank puts first those that start with words of their own, such as the line that a fault is in,
+// and then the longest, which says the most of a message.
+func (w wording) rank() int {
+	text := texts()[English][w.key]
+	if strings.HasPrefix(text, "%s") {
+		return math.MaxInt16 - len(text)
+	}
+	return -len(text)
+}
+
 var wordings = sync.OnceValue(func() (all []wording) {
 	for key, text := range texts()[English] {
 		if strings.HasPrefix(key, restatedPrefix) {
 			all = append(all, wording{key, regexp.MustCompile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(text), "%s", "(.+?)") + "$")})
 		}
 	}
-	slices.SortFunc(all, func(a, b wording) int {
-		return cmp.Or(len(b.shape.String())-len(a.shape.String()), cmp.Compare(a.key, b.key))
-	})
+	slices.SortFunc(all, func(a, b wording) int { return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.key, b.key)) })
 	return all
 })
 
@@ -38,7 +46,7 @@ func Restate(ctx context.Context, message string) string {
 		if found := w.shape.FindStringSubmatch(message); found != nil {
 			parts := make([]any, len(found)-1)
 			for i, part := range found[1:] {
-				parts[i] = part
+				parts[i] = Restate(ctx, part)
 			}
 			return T(ctx, w.key, parts...)
 		}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -16,17 +17,20 @@ func TestRestate(t *testing.T) {
 	japanese := With(t.Context(), Reader{Language: Japanese})
 	assert.Equal(t, "期間の終了日（2024-01-01）が開始日（2024-02-02）より前です。入れ替えてください。", Restate(japanese, message))
 	assert.Equal(t, message, Restate(t.Context(), message))
+	assert.Equal(t, `3行目の列 "gross": "x" は金額ではありません。1234.50 のように書いてください。`,
+		Restate(japanese, `line 3, column "gross": "x" is not an amount; write it like 1234.50`))
 	assert.Equal(t, "100% unheard of", Restate(japanese, "100% unheard of"))
 }
 
 func TestRestatedRefusalsAreStillWordedSo(t *testing.T) {
 	var code strings.Builder
+	joint := regexp.MustCompile(`" \+\s+"`)
 	require.NoError(t, filepath.WalkDir(filepath.Join("..", ".."), func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
 		source, err := os.ReadFile(path)
-		code.Write(source)
+		code.Write(joint.ReplaceAll(source, nil))
 		return err
 	}))
 	for _, w := range wordings() {

@@ -119,7 +119,7 @@ func (h Handlers) upload(c echo.Context) error {
 	ctx := console.Context(c)
 	if denied, ok := errors.AsType[*reconcile.Error](err); ok && denied.Denial == reconcile.DeniedInvalid {
 		form := h.uploadForm(c)
-		form.Error = denied.Message
+		form.Error = i18n.Restate(ctx, denied.Message)
 		return h.render(c, http.StatusUnprocessableEntity, form.Body())
 	} else if err != nil {
 		return err

@@ -3,7 +3,6 @@ package webhooks
 import (
 	"context"
 	"net/http"
-	"net/url"
 
 	"github.com/labstack/echo/v4"
 
@@ -41,17 +40,9 @@ func MountPage(routes *guard.Routes, con *console.Console, store Store) {
 
 // readList reads one of the page's two lists. While the other is paged through, it returns nil.
 func readList(c echo.Context, store Store, name string, open bool) (*incoming.List, error) {
-	paged := c.QueryParam("list")
-	if paged != "" && paged != name {
+	if !console.ShowsList(c, name) {
 		return nil, nil
 	}
 	page, err := store.Events(c.Request().Context(), open, console.After(c), console.PageSize)
-	list := &incoming.List{Events: page.Rows}
-	if paged != "" {
-		list.Paging.First = pagePath
-	}
-	if page.Next != "" {
-		list.Paging.Next = views.URL(pagePath, url.Values{"list": {name}, "after": {string(page.Next)}})
-	}
-	return list, err
+	return &incoming.List{Events: page.Rows, Paging: console.ListPaging(c, name, page.Next)}, err
 }

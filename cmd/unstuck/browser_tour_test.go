@@ -1,0 +1,234 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/notify"
+	"unstuck/adapters/sandbox"
+	"unstuck/adapters/tabular"
+	"unstuck/reconcile"
+	"unstuck/reconcile/access"
+	"unstuck/views"
+	"unstuck/views/i18n"
+	"unstuck/web/consoletest"
+	"unstuck/web/signin"
+)
+
+var (
+	hostileID   = consoletest.HostileID
+	hostileText = (`</textarea><img src=y> "it's" a/b\ ` + strings.Repeat("M", 500))[:500]
+)
+
+func (t *tour) signingIn() {
+	ctx, tab := t.t.Context(), t.tab
+	tab.Open("/login")
+	tab.Follow("[name=language][value="+string(t.language)+"]", "")
+	t.look("signin")
+	tab.Fill("[name=name]", hostileText)
+	t.submit("signin-wrong", "[action='/login']")
+	t.visitWith(http.StatusForbidden, "signin-no-role", "/login/oidc")
+	t.visitWith(http.StatusBadRequest, "signin-unfinished", signin.CallbackPath)
+	t.visitWith(http.StatusNotFound, "error-bare", "/nowhere")
+
+	require.NoError(t.t, t.access.AddUser(ctx, commandActor(), "aiko", reconcile.Admin, browsedPassword))
+	link, err := t.access.NewLink(ctx, commandActor(), "aiko")
+	require.NoError(t.t, err)
+	t.visit("signin-link", access.LinkPath(link))
+	t.submit("overview-empty", "[action='/login/link']")
+}
+
+func (t *tour) emptyPages() {
+	for _, path := range []string{
+		"stuck", "orders", "bulk", "runs", "notifications", "notifications/incoming", "statements", "statements/imports", "statements/totals",
+	} {
+		t.visit(strings.ReplaceAll(path, "/", "-")+"-empty", "/"+path)
+	}
+}
+
+// fill makes orders that are settled, healing, and in need of a person.
+func (t *tour) fill() {
+	for i, money := range []reconcile.Money{{Amount: 4980, Currency: "JPY"}, {Amount: 4980, Currency: "JPY"}, {Amount: 12999, Currency: "USD"}} {
+		c := consoletest.Checkout(fmt.Sprint("ord-", 1001+i))
+		c.UserID, c.Money, c.Reference = fmt.Sprint("u-", 70+i/2), money, fmt.Sprint("WEB-", 52001+i)
+		t.checkout(c)
+		t.await(c.ID, consoletest.Closed)
+	}
+	declined := consoletest.Checkout("ord-declined")
+	declined.Source.Method = sandbox.MethodDeclined
+	t.checkout(declined)
+	t.await(declined.ID, consoletest.Closed)
+	t.abandon("ord-tracked")
+	t.chargedNotShipped(consoletest.Checkout("ord-unshipped"))
+	t.addHostileOrder()
+	t.await("ord-tracked", raised)
+	t.receiver.Refuse(http.StatusBadGateway)
+	t.chargedNotShipped(consoletest.Checkout("ord-untold"))
+	t.maybeHeld(consoletest.Checkout("ord-healing"))
+
+	t.sendWebhook("evt_1", "hold.changed", t.await("ord-1001", consoletest.Closed).Current(reconcile.PaymentLine).ID)
+	t.sendWebhook("evt_2", "hold.confirmed", hostileID)
+	t.sendWebhook("evt_3", hostileID, "")
+}
+
+// addHostileOrder writes the provider's error itself, since the adapters at hand would keep it out.
+func (t *tour) addHostileOrder() {
+	c := consoletest.Checkout(hostileID)
+	c.UserID, c.Reference, c.Items[0].ProductID = hostileID, "="+hostileID[1:], hostileID
+	t.chargedNotShipped(c)
+	waitUntil(t.t, "the error is saved", func() bool {
+		before, after := t.await(hostileID, raised), t.await(hostileID, raised)
+		after.Version = before.Version + 1
+		for i := range after.History {
+			after.History[i].Detail = hostileText
+		}
+		return t.store.Save(t.t.Context(), reconcile.Save{Before: before, After: after}) == nil
+	})
+}
+
+func (t *tour) sendWebhook(id, kind, requestID string) {
+	keys, err := notify.ParseKeys("secret", t.receiver.Secret())
+	require.NoError(t.t, err)
+	header, body := http.Header{}, fmt.Sprintf(`{"type": %q, "data": {"request_id": %q}}`, kind, requestID)
+	require.NoError(t.t, keys.Sign(header, id, time.Now(), []byte(body)))
+	t.post(t.tab.Site+"/webhooks/payment", body, header)
+}
+
+func (t *tour) orders() {
+	tab, id := t.tab, url.QueryEscape(hostileID)
+	t.visit("overview", "/")
+	tab.Open("/stuck")
+	tab.Click("[data-tick]", "")
+	tab.Click(".menu summary", "")
+	t.look("stuck")
+	t.visit("orders", "/orders?user_id="+id+"&currency=JPY")
+	t.visit("orders-all", "/orders")
+	t.visit("search", "/search?q=u-70")
+	t.visit("search-none", "/search?q="+url.QueryEscape(hostileText))
+	tab.Press("?")
+	t.look("keys")
+
+	t.visit("order-completed", "/orders/ord-1001")
+	t.visit("order-healing", views.OrderURL("ord-healing"))
+	t.visit("order-tracked", views.OrderURL("ord-tracked"))
+	tab.Open("/search?q=" + id)
+	tab.Fill("#note textarea", hostileText)
+	tab.Follow("#note button", "")
+	tab.Click("#timeline li:nth-child(2) summary", "")
+	for _, part := range []string{"#notes", "#timeline"} {
+		tab.See(part, hostileText)
+	}
+	tab.See(".crumbs", hostileID)
+	t.look("order-hostile")
+
+	t.visit("confirm-retry", "/order/confirm?wish=retry&id=ord-unshipped")
+	t.visit("confirm-approve", "/order/confirm?wish=approve&id=ord-tracked")
+	t.visit("confirm-denied", "/order/confirm?wish=cancel&id=ord-1001")
+	tab.Open("/order/confirm?wish=cancel&id=" + id)
+	t.submit("confirm-cancel", "#confirmation")
+	t.visit("resolve", "/order/resolve?id="+id)
+}
+
+func (t *tour) operations() {
+	t.visit("pause", "/providers/pause?provider=stock")
+	t.tab.Fill("#confirmation textarea", hostileText)
+	t.submit("providers", "#confirmation")
+	t.tab.Follow("[action='/providers/resume'] button", "")
+	t.visit("runs", "/runs")
+	t.visit("notifications", "/notifications")
+	t.visit("notifications-incoming", "/notifications/incoming")
+	t.visit("audit", "/audit")
+}
+
+func (t *tour) bulkActions() {
+	tab := t.tab
+	tab.Open("/orders")
+	tab.Click("[data-tick-all]", "")
+	tab.Follow("#selection [value=cancel]", "")
+	t.submit("bulk-preview", "#apply")
+
+	tab.Open("/stuck?cause=call_refused")
+	tab.Click("[data-tick-all]", "")
+	tab.Follow("#selection [value=retry]", "")
+	tab.Fill("#apply textarea", hostileText)
+	tab.Follow("#apply button", "")
+	tab.See("#progress .badge.settled", "")
+	t.look("bulk-finished")
+	t.visit("bulk", "/bulk")
+}
+
+func (t *tour) statements() {
+	tab, now := t.tab, time.Now().UTC().Format(time.RFC3339)
+	file := "balance_transaction_id,created,reporting_category,gross,currency,payment_intent_id\n"
+	for id, gross := range map[string]int{"ord-1001": 4980, "ord-1002": 4000} {
+		file += fmt.Sprintf("txn_%s,%s,charge,%d,jpy,%s\n", id, now, gross, t.await(id, consoletest.Closed).Current(reconcile.PaymentLine).TransactionID)
+	}
+	file += fmt.Sprintf("txn_stranger,%s,charge,100,jpy,\"%s\"\n", now, strings.ReplaceAll(hostileID[:tabular.MaxIDBytes], `"`, `""`))
+
+	t.visit("statements-upload", "/statements/upload")
+	tab.Choose("[name=file]", t.file("broken.csv", strings.Replace(file, "4000", "40.5", 1)))
+	t.submit("statements-upload-refused", "#upload")
+	t.checkRefusal("#upload [role=alert]")
+	tab.Choose("[name=file]", t.file("<img src=x> "+strings.Repeat("W", 150)+".csv", file))
+	t.submit("statements", "#upload")
+	tab.Follow("main a[href^='/statements/rows?']", "")
+	t.look("statements-rows")
+	t.visit("statements-totals", "/statements/totals")
+	t.visit("statements-imports", "/statements/imports")
+	tab.Follow("a[href^='/statements/remove']", "")
+	t.look("statements-remove")
+}
+
+func (t *tour) settings() {
+	tab, longest := t.tab, strings.Repeat("w", access.MaxName)
+	require.NoError(t.t, t.access.AddLinkUser(t.t.Context(), commandActor(), longest, reconcile.Operator))
+	t.visit("settings", "/settings")
+	t.visit("settings-account", "/settings/account")
+	tab.Open("/settings/users")
+	tab.Fill("main [name=name]", hostileText)
+	t.submit("settings-users", "[action='/settings/users']")
+	t.visit("settings-user", "/settings/user?name="+longest)
+	t.visit("settings-user-remove", "/settings/user/remove?name="+longest)
+	tab.Open("/settings/tokens")
+	tab.Fill("main [name=name]", longest)
+	t.submit("settings-tokens", "[action='/settings/tokens']")
+	t.visit("settings-token-revoke", "/settings/tokens/revoke?name="+longest)
+}
+
+func (t *tour) errors() {
+	t.visitWith(http.StatusNotFound, "error-not-found", views.OrderURL("nothing"))
+	t.visitWith(http.StatusUnprocessableEntity, "error-invalid", "/stuck?"+url.QueryEscape(hostileText)+"=1")
+	t.wrongAddresses()
+
+	require.NoError(t.t, t.access.AddLinkUser(t.t.Context(), commandActor(), "next-admin", reconcile.Admin))
+	require.NoError(t.t, t.access.SetRole(t.t.Context(), commandActor(), "aiko", reconcile.Viewer))
+	t.visitWith(http.StatusForbidden, "error-forbidden", "/settings/users")
+	t.visit("order-viewer", views.OrderURL("ord-healing"))
+}
+
+func (t *tour) wrongAddresses() {
+	for _, address := range []string{
+		"/stuck?cause=x", "/stuck?older_than=x", "/orders?from=x", "/orders?repaired=x", "/orders?status=a&status=b", "/orders?x=1",
+		"/orders?after=x", "/audit?actor=%00", "/statements?from=x", "/statements/totals?from=2024-02-02&to=2024-01-01",
+		"/statements/totals?from=1999-01-01&to=2024-01-01", "/statements/rows?currency=x", "/statements/rows?line=x", "/statements?provider=x",
+	} {
+		assert.Equal(t.t, http.StatusUnprocessableEntity, t.tab.Open(address), address)
+		t.checkRefusal("main h1 + p")
+	}
+}
+
+var englishProse = regexp.MustCompile(`\b(is|must|the|may)\b`)
+
+func (t *tour) checkRefusal(selector string) {
+	t.t.Helper()
+	told := t.tab.Read(selector)
+	assert.NotEmpty(t.t, told)
+	assert.Equal(t.t, t.language == i18n.English, englishProse.MatchString(told), "%q is in another language", told)
+}

@@ -24,7 +24,7 @@ func TestRestate(t *testing.T) {
 
 func TestRestatedRefusalsAreStillWordedSo(t *testing.T) {
 	var code strings.Builder
-	joint := regexp.MustCompile(`" \+\s+"`)
+	joint := regexp.MustCompile(`" ?\+\s+"`)
 	require.NoError(t, filepath.WalkDir(filepath.Join("..", ".."), func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err

@@ -88,11 +88,13 @@ func (b *bench) compare(ctx context.Context) ([]report.Section, error) {
 		panels = append(panels, panel)
 	}
 	header := []string{"Scenario", "Program", "Orders/s", "Times best peer", "Target", "Of floor", "Checkout p99, ms", "Drain, s", "Calls in outage", "Peak MB"}
-	sections := []report.Section{{Name: "compare", Markdown: report.Table(2, header, rows) + fmt.Sprintf("\nRounds: %d.\n", b.rounds)}}
+	const title = "Orders finished per second"
+	text := fmt.Sprintf("![%s](%s)\n\n%s\nRounds: %d.\n", title, filepath.Base(chartPath), report.Table(2, header, rows), b.rounds)
+	sections := []report.Section{{Name: "compare", Markdown: text}}
 	if !b.whole() {
 		return sections, nil
 	}
-	return sections, os.WriteFile(chartPath, []byte(report.Chart("Orders finished per second", panels)), 0o644)
+	return sections, os.WriteFile(chartPath, []byte(report.Chart(title, panels)), 0o644)
 }
 
 func median(rounds []round, figure func(round) float64) float64 {

@@ -104,6 +104,9 @@ func (d *decision) foldPlace(r *Request, reply *Reply) {
 	case a.Outcome == Unknown && r.Absent && reply.At.Add(d.profile(r.Line).LateWindow) >= r.ChangedAt:
 		// This send could still land after the last "not found", so the watch starts again.
 		r.Hold, r.Place.Since = "", reply.Call.RecordedAt
+		if r.Arrived {
+			r.Hold = HoldOpen // nothing else can have arrived and yet be absent
+		}
 	case a.Outcome != Refused:
 	case a.Refusal == Duplicate:
 		d.arrive(r)
@@ -188,7 +191,7 @@ func (d *decision) foldAbsence(r *Request, askedAt Instant) {
 	cancel.Since = 0
 	if r.Absent = !r.findable() && !r.MayBeConfirmed() && !d.forgotten(r, cancel.At); !r.Absent {
 		cancel.Failures++
-		cancel.RetryAt = d.Now.Add(d.backoff(cancel.Failures))
+		cancel.RetryAt = d.Now.Add(d.backoff(max(cancel.Failures, cancel.Try))) // a receipt resets Failures
 		return
 	}
 	closes := r.Place.SendBy.Add(late)

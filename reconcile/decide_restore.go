@@ -4,7 +4,9 @@ package reconcile
 func (d *decision) distrust() {
 	d.o.RestoredAt = d.Now
 	for i := range d.o.Requests {
-		switch r := &d.o.Requests[i]; {
+		r := &d.o.Requests[i]
+		r.MayBeReplaced = r.MayBeReplaced || !r.findable()
+		switch {
 		case r.Unused:
 			d.suspect(r)
 		case r.Hold.Ended() || r.Arrived:
@@ -47,7 +49,7 @@ func (d *decision) mayHaveSuccessor(line int) bool {
 	case early && d.canAsk(&Request{Line: line}):
 		return true // one that is not found, or that came late, may have been replaced too
 	case line == PaymentLine:
-		return early && last.Hold.Ended()
+		return early && last.replaceable()
 	case d.canAsk(last) && d.profile(line).ResendWindow == 0:
 		// It may have shipped under any later id, and this provider would take that for a new one.
 		return ids < maxLapses && last.Hold != HoldConfirmed
@@ -55,12 +57,18 @@ func (d *decision) mayHaveSuccessor(line int) bool {
 		// A person is asked about every id only if the order got far enough to use them all.
 		return early || ids < maxLapses && pay != nil && pay.Captured
 	default:
-		return last.Hold.Ended() && !last.Unused && ids < 2*maxLapses
+		return last.replaceable() && !last.Unused && ids < 2*maxLapses
 	}
+}
+
+// replaceable reports whether the lost period may have been done with the request.
+func (r *Request) replaceable() bool {
+	return r.Hold.Ended() || r.MayBeReplaced && r.Hold != HoldConfirmed
 }
 
 func (d *decision) suspect(r *Request) {
 	r.Suspected, r.Unused, r.Unsure, r.Hold, r.StaleLookups = true, false, true, "", r.Lookup.Sends
+	r.MayBeReplaced = true
 	r.Place = Operation{Sends: r.Place.Sends + 1, Answered: r.Place.Sends + 1, Since: d.o.CreatedAt, SendBy: d.o.RestoredAt}
 }
 

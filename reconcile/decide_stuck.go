@@ -37,7 +37,26 @@ func (d *decision) trouble(s Stuck) {
 }
 
 func (d *decision) troubleWith(cause Cause, r *Request, step Step) {
+	if cause == CauseNoAnswer && d.failsAsBefore(r, step) {
+		cause = d.before.Stuck.Cause
+	}
 	d.trouble(Stuck{Cause: cause, Provider: d.o.ProviderOf(r.Line), Step: step, RequestID: r.ID})
+}
+
+// failsAsBefore reports whether a step still fails in the way that opened its breaker. Each process
+// has its own breakers, so this one's may not have seen enough to open.
+func (d *decision) failsAsBefore(r *Request, step Step) bool {
+	was := d.before.Stuck
+	if was.RequestID != r.ID || was.Step != step {
+		return false
+	}
+	for _, op := range [...]Op{Place, Confirm, Cancel, Lookup} {
+		if record := r.Operation(op); r.Step(op) == step && record.Failures > 0 {
+			return was.Cause == CauseProviderDown && (record.Outcome == Unknown || record.Outcome == NotSent) ||
+				was.Cause == CauseCredentialsRefused && record.Refusal == BadCredentials
+		}
+	}
+	return false
 }
 
 // stayStuck keeps a cause while the call that may clear it is under way, so that a retry does

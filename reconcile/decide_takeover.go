@@ -41,9 +41,13 @@ func (d *decision) track(t *Tracking) error {
 	if t.Op == "" {
 		return nil
 	}
+	known := len(d.o.Requests)
 	r, err := d.trackedRequest(t)
 	if err != nil {
 		return err
+	}
+	if ours && len(d.o.Requests) > known {
+		r.Unsure = true // it missed the takeover, and we may have missed more of it than its start
 	}
 	if t.Op == Cancel && !ours && (d.o.Status != Completed || d.o.Current(r.Line) != r) {
 		r.GivenUp = r.Line == PaymentLine || r.Hold != HoldConfirmed

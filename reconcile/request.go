@@ -53,6 +53,9 @@ type Request struct {
 	Manual bool `cbor:"26,keyasint,omitempty"`
 	// Seen is the provider's own answer at the latest lookup.
 	Seen Sighting `cbor:"27,keyasint,omitempty"`
+	// MayBeReplaced marks a request that had not arrived by the time of a backup. The lost period
+	// may have found it absent and replaced it, even if it holds now.
+	MayBeReplaced bool `cbor:"28,keyasint,omitempty"`
 }
 
 // A Sighting is what a lookup found.

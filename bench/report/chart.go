@@ -20,7 +20,7 @@ type Bar struct {
 }
 
 const (
-	panelWidth, labelWidth, longestBar = 420, 140, 210
+	panelWidth, labelWidth, longestBar = 420, 156, 194
 	margin, rowHeight, barHeight       = 20, 24, 16
 	panelsAcross                       = 2
 )

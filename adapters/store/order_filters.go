@@ -160,9 +160,12 @@ func (s *Store) ofKinds(f reconcile.Filter, rest conditions, tail fragment) frag
 	if s.engine == enginePostgres {
 		ranges = fill(`kinds k CROSS JOIN LATERAL (SELECT o.created_at, o.id FROM @ @) o WHERE @`, inRange, tail, wanted)
 	}
-	// OFFSET keeps PostgreSQL from looking for brisk orders by their creation.
+	// OFFSET keeps PostgreSQL from looking for brisk orders by their creation. Without lower bounds
+	// it expects a ninth of all orders, and compiles the query for far longer than it runs.
+	const least = `-9223372036854775807`
 	brisk := `(SELECT o.id, o.created_at, o.status, o.payment_provider, o.stock_provider, o.currency FROM orders o` + s.indexedBy(`orders_due`) + `
-		WHERE o.due_at <= (SELECT max(created_at) FROM orders) + ` + briskMs + ` AND o.due_at - o.created_at <= ` + briskMs + s.pick(``, ` OFFSET 0`) + `) o`
+		WHERE o.due_at BETWEEN ` + least + ` AND (SELECT max(created_at) FROM orders) + ` + briskMs + `
+		AND o.due_at - o.created_at BETWEEN ` + least + ` AND ` + briskMs + s.pick(``, ` OFFSET 0`) + `) o`
 	return fill(kinds+`SELECT * FROM (SELECT o.created_at, o.id FROM @ @) resting UNION ALL SELECT * FROM (SELECT o.created_at, o.id FROM `+brisk+` WHERE @ @) brisk`,
 		ranges, tail, allOf(kindOf(f, `o`), traitsOf(f), rest), tail)
 }

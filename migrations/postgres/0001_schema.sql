@@ -160,3 +160,215 @@ SELECT o.id AS order_id,
        to_timestamp((c.value ->> 'since')::bigint / 1000.0) AS pending_since
 FROM orders o, json_array_elements(nullif(o.pending, '')::json) c
 WHERE o.due_at IS NOT NULL;
+
+-- A user has a password, or else the issuer and subject of a single sign-on provider.
+CREATE TABLE users (
+    name          text COLLATE "C" PRIMARY KEY,
+    role          text NOT NULL,
+    disabled      boolean NOT NULL,
+    password_hash text NOT NULL,
+    issuer        text NOT NULL,
+    subject       text NOT NULL,
+    created_at    bigint NOT NULL,
+    signed_in_at  bigint NOT NULL
+);
+CREATE UNIQUE INDEX users_by_subject ON users (issuer, subject) WHERE issuer <> '';
+
+-- Sessions, one-time links and remembered browsers, each under the hash of its secret.
+CREATE TABLE passes (
+    hash       text COLLATE "C" PRIMARY KEY,
+    kind       text NOT NULL,
+    user_name  text COLLATE "C" NOT NULL REFERENCES users ON DELETE CASCADE,
+    address    text NOT NULL,
+    agent      text NOT NULL,
+    created_at bigint NOT NULL,
+    expires_at bigint NOT NULL
+);
+CREATE INDEX passes_by_user ON passes (user_name, kind, created_at);
+
+CREATE TABLE tokens (
+    name       text COLLATE "C" PRIMARY KEY,
+    hash       text NOT NULL UNIQUE,
+    role       text NOT NULL,
+    ending     text NOT NULL,
+    created_by text NOT NULL,
+    created_at bigint NOT NULL
+);
+
+-- Password guesses, counted until a window ends.
+CREATE TABLE guesses (
+    hash       text COLLATE "C" PRIMARY KEY,
+    guesses    bigint NOT NULL,
+    expires_at bigint NOT NULL
+);
+
+CREATE TABLE bulk_jobs (
+    id         text COLLATE "C" PRIMARY KEY,
+    state      text NOT NULL,
+    created_at bigint NOT NULL,
+    due_at     bigint, -- when a runner may claim it; null while there is nothing to run
+    job        text NOT NULL
+);
+CREATE INDEX bulk_jobs_by_creation ON bulk_jobs (created_at, id);
+CREATE INDEX bulk_jobs_due ON bulk_jobs (due_at) WHERE due_at IS NOT NULL;
+
+-- The orders of a job's preview, each with the effect that was shown and what came of it.
+CREATE TABLE bulk_items (
+    job_id   text COLLATE "C" NOT NULL,
+    number   bigint NOT NULL,
+    order_id text NOT NULL,
+    currency text NOT NULL,
+    amount   bigint NOT NULL,
+    effect   text NOT NULL,
+    result   text COLLATE "C" NOT NULL,
+    denial   text NOT NULL,
+    failures bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (job_id, number)
+);
+CREATE INDEX bulk_items_by_result ON bulk_items (job_id, result, number);
+
+-- Days are counted from 1970-01-01.
+
+CREATE TABLE statement_imports (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    provider   text COLLATE "C" NOT NULL,
+    state      text NOT NULL, -- loading, shown or removed
+    digest     bigint NOT NULL,
+    started_at bigint NOT NULL,
+    summary    text NOT NULL
+);
+CREATE UNIQUE INDEX statement_imports_shown ON statement_imports (provider, digest) WHERE state = 'shown';
+
+-- An import's rows, packed into blocks: appending those holds the writer for far less time than
+-- indexing each row would.
+CREATE TABLE statement_rows (
+    import_id bigint NOT NULL REFERENCES statement_imports,
+    position  bigint NOT NULL,
+    data      bytea NOT NULL,
+    PRIMARY KEY (import_id, position)
+);
+-- Blocks are mostly random ids, which are not worth the time that compressing them takes.
+ALTER TABLE statement_rows ALTER data SET STORAGE EXTERNAL;
+
+-- One row for each provider, whose version fences its matches.
+CREATE TABLE statement_standings (
+    provider text COLLATE "C" PRIMARY KEY,
+    version  bigint NOT NULL,
+    stale    boolean NOT NULL,
+    result   text NOT NULL
+);
+
+-- What a match found, by line of the bridge, day and currency.
+CREATE TABLE statement_groups (
+    id             bigint PRIMARY KEY,
+    provider       text COLLATE "C" NOT NULL,
+    run            bigint NOT NULL, -- 0 once it is being deleted
+    shown          boolean NOT NULL,
+    changed_at     bigint NOT NULL,
+    line           text NOT NULL,
+    our_day        bigint NOT NULL,
+    their_day      bigint NOT NULL,
+    our_currency   text NOT NULL,
+    their_currency text NOT NULL,
+    items          bigint NOT NULL,
+    ours           bigint NOT NULL,
+    theirs         bigint NOT NULL,
+    digest         bigint NOT NULL
+);
+
+-- A group's items, packed into blocks. A finding has a block to itself.
+CREATE TABLE statement_items (
+    group_id bigint NOT NULL REFERENCES statement_groups,
+    position bigint NOT NULL,
+    finding  text COLLATE "C",
+    order_id text COLLATE "C",
+    ours     bigint NOT NULL,
+    theirs   bigint NOT NULL,
+    data     bytea NOT NULL,
+    PRIMARY KEY (group_id, position)
+);
+ALTER TABLE statement_items ALTER data SET STORAGE EXTERNAL;
+CREATE INDEX statement_items_by_finding ON statement_items (finding) WHERE finding IS NOT NULL;
+CREATE INDEX statement_items_by_order ON statement_items (order_id) WHERE order_id IS NOT NULL;
+
+CREATE TABLE statement_notes (
+    provider text COLLATE "C" NOT NULL,
+    finding  text COLLATE "C" NOT NULL,
+    note     text NOT NULL,
+    noted_by text NOT NULL,
+    at       bigint NOT NULL,
+    PRIMARY KEY (provider, finding)
+);
+
+-- Orders that a finding has raised, or unless certain, may have.
+CREATE TABLE statement_flags (
+    provider text COLLATE "C" NOT NULL,
+    order_id text COLLATE "C" NOT NULL,
+    certain  boolean NOT NULL,
+    PRIMARY KEY (provider, order_id)
+);
+
+CREATE TABLE counted_days (
+    day        bigint PRIMARY KEY,
+    zone       text NOT NULL,
+    counted_at bigint NOT NULL
+);
+
+CREATE TABLE daily_totals (
+    day      bigint NOT NULL,
+    provider text COLLATE "C" NOT NULL,
+    currency text COLLATE "C" NOT NULL,
+    orders   bigint NOT NULL,
+    ordered  bigint NOT NULL,
+    captures bigint NOT NULL,
+    captured bigint NOT NULL,
+    refunds  bigint NOT NULL,
+    refunded bigint NOT NULL,
+    repairs  bigint NOT NULL,
+    PRIMARY KEY (day, provider, currency)
+);
+
+-- The events of providers' webhooks, each stored once before it is acknowledged.
+CREATE TABLE inbox (
+    id             bigint GENERATED BY DEFAULT AS IDENTITY PRIMARY KEY,
+    provider       text COLLATE "C" NOT NULL,
+    event_id       text COLLATE "C" NOT NULL,
+    event_type     text COLLATE "C" NOT NULL,
+    transaction_id text COLLATE "C" NOT NULL,
+    report         text NOT NULL,
+    received_at    bigint NOT NULL,
+    state          text NOT NULL,
+    due_at         bigint, -- its next try, or the end of a claim; null once it is left alone
+    order_id       text NOT NULL DEFAULT ''
+);
+CREATE UNIQUE INDEX inbox_events ON inbox (provider, event_id, event_type);
+CREATE INDEX inbox_due ON inbox (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX inbox_finished ON inbox (received_at) WHERE due_at IS NULL;
+CREATE INDEX inbox_open ON inbox (id) WHERE state IN ('new', 'unmatched', 'failed');
+CREATE INDEX inbox_adoptable ON inbox (provider, transaction_id) WHERE state IN ('new', 'unmatched', 'failed');
+
+-- An order that adopts a payment wakes that payment's events in its own commit, however old they are.
+CREATE FUNCTION wake_adopted_events() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
+BEGIN
+    UPDATE inbox SET due_at = NEW.created_at
+    WHERE provider = NEW.payment_provider COLLATE "C" AND transaction_id = NEW.adopted_id COLLATE "C" AND state IN ('new', 'unmatched', 'failed');
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER inbox_adopted AFTER INSERT ON orders FOR EACH ROW WHEN (NEW.adopted_id IS NOT NULL) EXECUTE FUNCTION wake_adopted_events();
+
+-- Finds the orders whose metadata is yet to be erased, at no cost to those that have none.
+CREATE INDEX orders_with_metadata ON orders (created_at, id) WHERE strpos(spec, '"metadata":{') > 0;
+
+-- Tables that are loaded from a dump get new object ids, which is how a restore is noticed.
+-- Replication and pg_upgrade keep them.
+CREATE VIEW table_identity AS
+SELECT format('%s %s', 'facts'::regclass::oid, 'orders'::regclass::oid) AS value;
+INSERT INTO facts (name, value) SELECT 'table_identity', value FROM table_identity;
+
+-- One row: the open incidents, the latest alerts and how far each channel has got with them.
+CREATE TABLE alert_board (
+    version bigint PRIMARY KEY,
+    board   text NOT NULL
+);
+INSERT INTO alert_board (version, board) VALUES (0, '{}');

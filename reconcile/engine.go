@@ -84,6 +84,8 @@ type Engine struct {
 	stopping  bool
 	parking   atomic.Bool
 	checkouts atomic.Int64
+	// lastCheckout is an Instant.
+	lastCheckout atomic.Int64
 	// dueWorkers counts the due orders that are being worked on, up to maxWorkers. Each destination
 	// has as many again for its parked orders, so that its backlog starves nothing else.
 	dueWorkers atomic.Int64

@@ -19,6 +19,7 @@ const (
 // Checkout records an order, and returns it once its holds are placed, or have met trouble. The
 // order is then driven on in the background. For an order that exists, it starts nothing.
 func (e *Engine) Checkout(ctx context.Context, c Checkout) (order *Order, created bool, err error) {
+	e.lastCheckout.Store(int64(e.now()))
 	defer e.checkouts.Add(-1)
 	if e.checkouts.Add(1) > int64(e.config.MaxCheckouts) {
 		return nil, false, Deny(DeniedOverloaded, "%d checkouts are in flight; nothing was recorded, so send it again", e.config.MaxCheckouts)

@@ -19,6 +19,10 @@ const (
 	// claimPause lets workers come free between claims, so that pages stay large.
 	claimPause = 4 * time.Millisecond
 	maxClaim   = 256
+	// For this long after a checkout, pages are small: a large one would fill the processors and
+	// the next commits, and buyers would wait behind it.
+	buyersAbout = 50 * time.Millisecond
+	gentleClaim = 3
 )
 
 // A dispatcher wakes resting orders between sweeps. It holds no order, only times.
@@ -112,13 +116,17 @@ func (e *Engine) dispatch() {
 
 // free returns how many orders may be claimed now, beside those that are being worked on.
 func (e *Engine) free(workers *atomic.Int64) int {
-	return int(min(e.maxWorkers-workers.Load(), maxClaim))
+	page := int64(maxClaim)
+	if e.now() < Instant(e.lastCheckout.Load()).Add(buyersAbout) {
+		page = gentleClaim
+	}
+	return int(min(e.maxWorkers-workers.Load(), page))
 }
 
 // takeDue claims one page of due orders and starts on them. It reports whether more may be due.
 func (e *Engine) takeDue(ctx context.Context, dueBy Instant, tally *tally) (more bool, err error) {
 	limit := e.free(&e.dueWorkers)
-	if limit < minWorkers/4 {
+	if limit < gentleClaim {
 		return true, nil
 	}
 	claim, err := e.store.ClaimDue(ctx, dueBy, e.now().Add(e.claimFor), limit)

@@ -48,7 +48,9 @@ func New(concurrency int) *Client {
 		MaxIdleConnsPerHost:    concurrency,
 		IdleConnTimeout:        idleTimeout,
 		MaxResponseHeaderBytes: MaxHeaderBytes,
-		DisableCompression:     true,
+		// Calls are small, and there may be thousands of connections.
+		ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10,
+		DisableCompression: true,
 	}}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"math"
 	"strings"
 
 	"unstuck/reconcile"
@@ -50,8 +51,9 @@ func (s *Store) ClaimParked(ctx context.Context, route reconcile.Route, now, unt
 func (s *Store) ParkedRoutes(ctx context.Context) ([]reconcile.Route, error) {
 	var routes []reconcile.Route
 	for route := (reconcile.Route{}); ; routes = append(routes, route) {
-		err := s.get(ctx, &route, `SELECT destination, op FROM parked_orders WHERE (destination, op) > (?, ?)
-			ORDER BY destination, op LIMIT 1`, route.Destination, route.Op)
+		// SQLite reads through the entries that equal a row value, and no entry equals this one.
+		err := s.get(ctx, &route, `SELECT destination, op FROM parked_orders WHERE (destination, op, failures) > (?, ?, ?)
+			ORDER BY destination, op LIMIT 1`, route.Destination, route.Op, int64(math.MaxInt64))
 		if errors.Is(err, sql.ErrNoRows) {
 			return routes, nil
 		} else if err != nil {

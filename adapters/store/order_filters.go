@@ -105,7 +105,7 @@ func (s *Store) countSource(f reconcile.Filter, most int64) fragment {
 // countFromCounters takes from a bucket's counters the orders that are too young for the filter,
 // which are the end of each cause's range in an index.
 func (s *Store) countFromCounters(f reconcile.Filter) (query fragment, told bool) {
-	if !f.Stuck() || f.Status != "" || len(traitsOf(f).clauses) > 0 {
+	if !f.Stuck() || f.Status != "" || f.From != 0 || f.To != 0 || len(traitsOf(f).clauses) > 0 {
 		return query, false
 	}
 	bucket, young := allOf(bucketOf(f)), fragment{sql: `0`}
@@ -182,8 +182,8 @@ func traitsOf(f reconcile.Filter) (where conditions) {
 	where.add(!f.Stuck() && f.From <= 0 && !f.Undelivered, `o.created_at > 0`) // no tombstones
 	where.add(!f.Stuck() && f.OlderThan > 0, `o.created_at <= ?`, oldEnough(f))
 	where.add(f.UserID != "", `o.user_id = ?`, f.UserID)
-	where.add(f.From != 0, `o.created_at >= ?`, f.From)
-	where.add(f.To != 0, `o.created_at < ?`, f.To)
+	where.add(!f.Stuck() && f.From != 0, `o.created_at >= ?`, f.From)
+	where.add(!f.Stuck() && f.To != 0, `o.created_at < ?`, f.To)
 	where.add(f.Repaired, `o.repaired`)
 	where.add(f.Undelivered, `o.undelivered`)
 	return where
@@ -204,6 +204,8 @@ func bucketOf(f reconcile.Filter) (where conditions) {
 func stuckStateOf(f reconcile.Filter) (where conditions) {
 	where.add(f.Status != "", `s.status = ?`, f.Status)
 	where.add(f.OlderThan > 0, `s.since <= ?`, oldEnough(f))
+	where.add(f.From != 0, `s.created_at >= ?`, f.From)
+	where.add(f.To != 0, `s.created_at < ?`, f.To)
 	return where
 }
 

@@ -123,8 +123,8 @@ func TestANarrowListCostsTheSameInAnOutage(t *testing.T) {
 		numbers := fmt.Sprintf(`WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < %d) `, outage)
 		db.MustExec(numbers + `INSERT INTO orders (id, version, user_id, currency, amount, payment_provider, stock_provider, status, created_at, updated_at, due_at, spec, progress, history)
 			SELECT 'o' || n, 2, 'u' || n, 'JPY', 1, 'pay', 'stock', 'accepted', 2000, 2000, 3600000, spec, progress, history FROM numbers, orders`)
-		db.MustExec(numbers + `INSERT INTO stuck_orders (order_id, cause, needs_person, provider, step, exposure, currency, status, since, deadline)
-			SELECT 'o' || n, 'provider_down', false, 'pay', 'capture', 'held', 'JPY', 'accepted', 2000, n FROM numbers`)
+		db.MustExec(numbers + `INSERT INTO stuck_orders (order_id, cause, needs_person, provider, step, exposure, currency, status, since, deadline, created_at)
+			SELECT 'o' || n, 'provider_down', false, 'pay', 'capture', 'held', 'JPY', 'accepted', 2000, n, 1000 FROM numbers`)
 		db.MustExec(fmt.Sprintf(`INSERT INTO stuck_counts VALUES ('provider_down', false, 'pay', 'capture', 'held', 'JPY', 0, %d, %[1]d)`, outage))
 		if store.IsPostgres(database) {
 			db.MustExec(`ANALYZE`) // as autovacuum would

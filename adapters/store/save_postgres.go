@@ -94,8 +94,8 @@ var postgresParts = [partKinds]struct{ columns, sql string }{
 		ON CONFLICT (order_id, destination, op) DO UPDATE SET failures = excluded.failures, free_at = excluded.free_at`,
 	},
 	stuckOrders: {
-		`id text, cause text, needs_person boolean, provider text, step text, exposure text, currency text, status text, since bigint, deadline bigint`,
-		`INSERT INTO stuck_orders (order_id, cause, needs_person, provider, step, exposure, currency, status, since, deadline) SELECT * FROM @rows` + ifSaved + `
+		`id text, cause text, needs_person boolean, provider text, step text, exposure text, currency text, status text, since bigint, deadline bigint, created_at bigint`,
+		`INSERT INTO stuck_orders (order_id, cause, needs_person, provider, step, exposure, currency, status, since, deadline, created_at) SELECT * FROM @rows` + ifSaved + `
 		ON CONFLICT (order_id) DO UPDATE SET cause = excluded.cause, needs_person = excluded.needs_person, provider = excluded.provider,
 			step = excluded.step, exposure = excluded.exposure, status = excluded.status, since = excluded.since, deadline = excluded.deadline`,
 	},
@@ -197,7 +197,7 @@ func (b *postgresBatch) add(w *write) {
 	}
 	if s := w.stuck; s != nil {
 		row(stuckOrders).text(string(s.Cause)).flag(s.NeedsPerson).
-			text(s.Provider, string(s.Step), string(s.Exposure), string(s.Currency), string(s.status)).number(int64(s.since), int64(s.deadline))
+			text(s.Provider, string(s.Step), string(s.Exposure), string(s.Currency), string(s.status)).number(int64(s.since), int64(s.deadline), int64(o.CreatedAt))
 	} else if w.unstuck {
 		row(unstuckOrders)
 	}

@@ -44,8 +44,8 @@ var sqliteStatements = [statements]string{
 	insertKey:   `INSERT OR IGNORE INTO order_keys (hash, order_id) VALUES (?, ?)`,
 	parkOrder:   `REPLACE INTO parked_orders (order_id, destination, op, failures, free_at) VALUES (?, ?, ?, ?, ?)`,
 	unparkOrder: `DELETE FROM parked_orders WHERE order_id = ? AND destination = ? AND op = ?`,
-	markStuck: `REPLACE INTO stuck_orders (order_id, cause, needs_person, provider, step, exposure, currency, status, since, deadline)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	markStuck: `REPLACE INTO stuck_orders (order_id, cause, needs_person, provider, step, exposure, currency, status, since, deadline, created_at)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 	unmarkStuck: `DELETE FROM stuck_orders WHERE order_id = ?`,
 	insertMovement: `INSERT INTO movements (at, order_id, number, kind, provider, request_id, transaction_id, currency, amount)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -165,7 +165,7 @@ func (b *sqliteBatch) writeBeside(w *write) {
 		b.exec(parkOrder, o.ID, route.Destination, string(route.Op), int64(o.Failures()), int64(o.UpdatedAt))
 	}
 	if s := w.stuck; s != nil {
-		b.exec(markStuck, o.ID, s.Cause, s.NeedsPerson, s.Provider, s.Step, s.Exposure, s.Currency, s.status, s.since, s.deadline)
+		b.exec(markStuck, o.ID, s.Cause, s.NeedsPerson, s.Provider, s.Step, s.Exposure, s.Currency, s.status, s.since, s.deadline, o.CreatedAt)
 	} else if w.unstuck {
 		b.exec(unmarkStuck, o.ID)
 	}

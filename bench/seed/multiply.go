@@ -30,8 +30,8 @@ var copyOrders = `INSERT INTO orders (id, version, user_id, reference, reference
 var copyRows = []string{
 	`INSERT INTO order_keys SELECT hash / 2 + n * 4000000000000037, ` + copiedID("order_id") + ` FROM order_keys @copies ORDER BY 1`,
 	`INSERT INTO parked_orders SELECT ` + copiedID("order_id") + `, destination, op, failures, free_at + n FROM parked_orders @copies`,
-	`INSERT INTO stuck_orders (order_id, cause, needs_person, provider, step, exposure, currency, status, since, deadline)
-	SELECT ` + copiedID("order_id") + `, cause, needs_person, provider, step, exposure, currency, status, since + n, deadline FROM stuck_orders @copies`,
+	`INSERT INTO stuck_orders (order_id, cause, needs_person, provider, step, exposure, currency, status, since, deadline, created_at)
+	SELECT ` + copiedID("order_id") + `, cause, needs_person, provider, step, exposure, currency, status, since + n, deadline, created_at + n FROM stuck_orders @copies`,
 	`INSERT INTO movements SELECT at + n, ` + copiedID("order_id") + `, number, kind, provider, request_id || n, transaction_id || n, currency, amount FROM movements @copies`,
 	`INSERT INTO audit (at, actor, role, via, action, target, effect, note, denial)
 	SELECT at + n, actor, role, via, action, ` + copiedID("target") + `, effect, note, denial FROM audit @copies`,

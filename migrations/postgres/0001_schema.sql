@@ -73,7 +73,8 @@ CREATE TABLE stuck_orders (
     currency     text NOT NULL,
     status       text NOT NULL,
     since        bigint NOT NULL,
-    deadline     bigint NOT NULL
+    deadline     bigint NOT NULL,
+    created_at   bigint NOT NULL
 );
 CREATE INDEX stuck_orders_by_deadline ON stuck_orders (deadline, order_id);
 CREATE INDEX stuck_orders_by_cause ON stuck_orders (cause, provider, step, since);

@@ -70,9 +70,10 @@ CREATE TABLE stuck_orders (
     currency     TEXT NOT NULL,
     status       TEXT NOT NULL,
     since        INTEGER NOT NULL,
-    deadline     INTEGER NOT NULL
+    deadline     INTEGER NOT NULL,
+    created_at   INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX stuck_orders_by_deadline ON stuck_orders (deadline, order_id, needs_person, cause, provider, step, exposure, currency, status, since);
+CREATE INDEX stuck_orders_by_deadline ON stuck_orders (deadline, order_id, needs_person, cause, provider, step, exposure, currency, status, since, created_at);
 CREATE INDEX stuck_orders_by_cause ON stuck_orders (cause, provider, step, since);
 
 -- Counters. A sum over the shards gives the count; SQLite uses shard 0 alone.

@@ -1,5 +1,7 @@
 package reconcile
 
+import "slices"
+
 // distrust marks an order of a restored database, whose providers may have seen calls that it lacks.
 func (d *decision) distrust() {
 	d.o.RestoredAt = d.Now
@@ -17,7 +19,7 @@ func (d *decision) distrust() {
 		}
 	}
 	d.doubtEverything()
-	d.o.Suspecting = d.o.Origin == "" && !d.o.Status.Final()
+	d.o.Suspecting = !d.o.Status.Final()
 }
 
 // suspectNextHolds adds, for each line, the request that the lost period may have placed next. Its
@@ -39,9 +41,11 @@ func (d *decision) mayHaveSuccessor(line int) bool {
 		}
 	}
 	// A cancel may have been wished for since the restore.
-	early := ids < maxHolds && (d.o.Status == Pending || d.o.Reason == ReasonRequested)
+	early := d.o.Origin == "" && ids < maxHolds && (d.o.Status == Pending || d.o.Reason == ReasonRequested)
 	pay := d.o.Current(PaymentLine)
 	switch {
+	case d.o.Origin != "" && (last == nil || line == PaymentLine):
+		return false // of a shop's requests, a takeover replaces only reservations
 	case last == nil:
 		return true
 	case last.Unsure || last.Adopted:
@@ -78,15 +82,26 @@ func (r *Request) acquit() {
 	r.Place.Cleared, r.Place.Since = r.Place.Sends, 0
 }
 
-// watchUntold raises a tracked order that has a line without a request, if the shop may have told
-// us of one in the lost period. The shop chose its id, so it cannot be looked for.
+// untold reports whether a tracked order's line has no request, though the shop may have told us of
+// one in the lost period. The shop chose its id, so it cannot be looked for.
+func (d *decision) untold(line int) bool {
+	return d.o.Origin == Tracked && d.o.RestoredAt != 0 && d.o.Current(line) == nil
+}
+
 func (d *decision) watchUntold() {
-	if d.o.Origin != Tracked || d.o.RestoredAt == 0 {
-		return
-	}
 	for line := range d.o.Lines() {
-		if d.o.Current(line) == nil {
+		if d.untold(line) {
 			d.trouble(Stuck{Cause: CauseCannotVerify, Provider: d.o.ProviderOf(line), Step: StepLookup})
 		}
 	}
+}
+
+// mayHaveShippedUntold reports whether an untold item waits for a person's word that it did not ship.
+func (d *decision) mayHaveShippedUntold() bool {
+	for line := 1; line < d.o.Lines(); line++ {
+		if d.untold(line) {
+			return !slices.Contains(d.o.Alarms, Alarm{Cause: CauseCannotVerify, Acknowledged: true})
+		}
+	}
+	return false
 }

@@ -41,6 +41,7 @@ func (d *decision) moveForward() {
 	paid := pay.usable() && pay.Hold == HoldConfirmed
 	if d.o.Status == Canceling && d.anythingShipped() {
 		d.o.Reason = "" // the cancel came too late
+		d.dropAlarm(CauseCannotVerify, "")
 		if pay != nil && (pay.Captured || pay.Hold == HoldConfirmed) {
 			d.o.Status = Accepted // a tracked order may have been canceled before we knew that much
 			d.emit(EventAccepted)

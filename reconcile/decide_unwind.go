@@ -9,7 +9,7 @@ func (d *decision) unwind() {
 		d.giveUpOneItem()
 		return
 	}
-	if pay := d.o.Current(PaymentLine); pay != nil && !pay.settled() && d.alarmed(CauseCannotVerify) {
+	if pay := d.o.Current(PaymentLine); pay != nil && !pay.settled() && d.alarmed(CauseCannotVerify) || d.mayHaveShippedUntold() {
 		return
 	}
 	for i := range d.o.Requests {

@@ -188,14 +188,16 @@ func (d *decision) grantResolve(w *Wish) error {
 }
 
 // grantAcknowledge silences the cause that the order shows. On an order that is not final, only
-// an alarm can be: any other cause still stands in the order's way.
+// an alarm can be, or the doubt that keeps a cancel from ending: any other cause still stands in
+// the order's way.
 func (d *decision) grantAcknowledge() error {
 	was := d.before.Stuck
 	i := slices.Index(d.o.Alarms, Alarm{Cause: was.Cause, RequestID: was.RequestID})
 	switch {
 	case i >= 0:
 		d.o.Alarms[i].Acknowledged = true
-	case d.o.Status.Final() && was.Cause != "" && !was.Cause.Healing():
+	case d.o.Status.Final() && was.Cause != "" && !was.Cause.Healing(),
+		d.o.Status == Canceling && was.Cause == CauseCannotVerify && was.RequestID == "":
 		d.o.Alarms = append(d.o.Alarms, Alarm{Cause: was.Cause, RequestID: was.RequestID, Acknowledged: true})
 	default:
 		return Deny(DeniedNothingToResolve, "order %s has no cause that could be acknowledged", d.o.ID)

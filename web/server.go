@@ -20,9 +20,9 @@ import (
 const (
 	// DefaultClientTimeout is how long a client may take to send a request, or to read more of a reply.
 	DefaultClientTimeout = 20 * time.Second
-	// DefaultDrainTimeout is how long requests in flight get to finish at shutdown.
-	DefaultDrainTimeout = 25 * time.Second
 
+	// drainTimeout is how long requests in flight get to finish at shutdown.
+	drainTimeout = 25 * time.Second
 	// idleTimeout outlasts that of common proxies, which would otherwise reuse a closing connection.
 	idleTimeout    = 2 * time.Minute
 	readyTimeout   = 2 * time.Second
@@ -38,7 +38,6 @@ type Config struct {
 	// Ready answers /readyz: nil means that the server can take orders.
 	Ready         func(ctx context.Context) error
 	ClientTimeout time.Duration
-	DrainTimeout  time.Duration
 	Logger        *slog.Logger
 }
 
@@ -56,7 +55,6 @@ func New(config Config, auth guard.Authenticator) (*Server, error) {
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	config.ClientTimeout = cmp.Or(config.ClientTimeout, DefaultClientTimeout)
-	config.DrainTimeout = cmp.Or(config.DrainTimeout, DefaultDrainTimeout)
 	s := &Server{Routes: guard.NewRoutes(site, auth, config.Logger), config: config}
 	s.Public().GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	s.Public().GET("/readyz", s.ready)
@@ -96,10 +94,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return errors.Join(fmt.Errorf("accept connections: %w", err), server.Close())
 	case <-ctx.Done():
 	}
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.config.DrainTimeout)
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
 	if server.Shutdown(drain) != nil {
-		s.config.Logger.Warn("closed connections that outlasted the drain", "after", s.config.DrainTimeout)
+		s.config.Logger.Warn("closed connections that outlasted the drain", "after", drainTimeout)
 		return server.Close()
 	}
 	return nil

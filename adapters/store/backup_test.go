@@ -81,11 +81,14 @@ func TestBackupAndRestoreOverwriteNothingAndLeaveNothingWhenTheyFail(t *testing.
 func TestARestoreThatWasCutShortMustBeRunAgain(t *testing.T) {
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		ctx := t.Context()
+		require.NoError(t, store.Reach(ctx, database))
 		require.Error(t, store.Restore(ctx, database, func(context.Context, *store.Store) error { return context.Canceled }))
 		_, err := store.Open(ctx, database)
 		require.ErrorIs(t, err, store.ErrUnrestored)
+		require.ErrorIs(t, store.Reach(ctx, database), store.ErrUnrestored)
 
 		require.NoError(t, store.Restore(ctx, database, mendNothing))
+		require.NoError(t, store.Reach(ctx, database))
 		at, err := storetest.Open(t, database).RestoredAt(ctx)
 		require.NoError(t, err)
 		assert.NotZero(t, at)

@@ -5,7 +5,8 @@ import (
 	"errors"
 )
 
-// Reach reads from a database that exists, and leaves its schema as it is.
+// Reach reads from a database that exists, and leaves its schema as it is. Like [Open], it
+// refuses a backup that has not been restored.
 func Reach(ctx context.Context, database string) error {
 	connect := connectSQLite
 	if IsPostgres(database) {
@@ -15,6 +16,12 @@ func Reach(ctx context.Context, database string) error {
 	if err != nil {
 		return err
 	}
-	var answer int
-	return errors.Join(s.get(ctx, &answer, s.pick(`SELECT count(*) FROM sqlite_schema`, `SELECT 1`)), s.Close())
+	var migrated bool
+	err = s.get(ctx, &migrated, s.pick(
+		`SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'schema_versions')`,
+		`SELECT to_regclass('schema_versions') IS NOT NULL`))
+	if err == nil && migrated {
+		err = s.refuseUnrestored(ctx)
+	}
+	return errors.Join(err, s.Close())
 }

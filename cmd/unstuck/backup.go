@@ -41,13 +41,9 @@ func backUp(ctx context.Context, cmd *cli.Command) error {
 	if err := store.Backup(ctx, settings.Database.Reveal(), args[0]); err != nil {
 		return err
 	}
-	if cmd.Bool("json") {
-		return printJSON(cmd, struct {
-			File string `json:"file"`
-		}{args[0]})
-	}
-	say(cmd, "Backed up to %s.", args[0])
-	return nil
+	return report(cmd, struct {
+		File string `json:"file"`
+	}{args[0]}, "Backed up to %s.", args[0])
 }
 
 func restoreCommand() *cli.Command {

@@ -24,7 +24,7 @@ func statementReportCommand() *cli.Command {
 		Flags: []cli.Flag{
 			statementProviderFlag(),
 			&cli.StringFlag{Name: "from", Usage: "first `DAY`, like 2024-01-31 (default: that of the first statement)"},
-			&cli.StringFlag{Name: "to", Usage: "last `DAY` (default: today)"},
+			&cli.StringFlag{Name: "to", Usage: "last `DAY`, which is included (default: today)"},
 			&cli.StringFlag{Name: "currency", Usage: "only this `CODE`"},
 			&cli.StringFlag{Name: "line", Value: string(statement.AllFindings), Usage: "the `LINE` of the bridge whose rows to list, such as matched"},
 			&cli.IntFlag{Name: "limit", Value: 50, Usage: "most rows to list for a provider, unless with --csv"},

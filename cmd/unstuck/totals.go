@@ -19,7 +19,7 @@ func totalsCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "day", Usage: "one `DAY`, like 2024-01-31"},
 			&cli.StringFlag{Name: "from", Usage: "first `DAY`"},
-			&cli.StringFlag{Name: "to", Usage: "last `DAY`"},
+			&cli.StringFlag{Name: "to", Usage: "last `DAY`, which is included"},
 			&cli.BoolFlag{Name: "recount", Usage: "count days that have settled again"},
 			jsonFlag(),
 		},

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"strings"
 	"sync"
-	"time"
 	"unicode"
 
 	"unstuck/reconcile"
@@ -42,8 +41,6 @@ var Actions = []reconcile.Action{
 type Config struct {
 	// StaticToken, if set, is accepted as an API token with the role shop.
 	StaticToken string
-	// SessionLifetime is how long a sign-in lasts. Zero means [DefaultSessionLifetime].
-	SessionLifetime time.Duration
 	// Now replaces the clock.
 	Now func() reconcile.Instant
 }
@@ -51,22 +48,18 @@ type Config struct {
 // A Service manages and checks users, sign-ins and tokens. Each change and each refusal is
 // audited. Methods that take an actor need an admin, unless they say otherwise.
 type Service struct {
-	store           Store
-	now             func() reconcile.Instant
-	sessionLifetime time.Duration
-	staticToken     *[sha256.Size]byte
-	hasher          hasher
-	recentTokens    sync.Map // of a token's SHA-256 to its recentToken
+	store        Store
+	now          func() reconcile.Instant
+	staticToken  *[sha256.Size]byte
+	hasher       hasher
+	recentTokens sync.Map // of a token's SHA-256 to its recentToken
 }
 
 // New makes a Service.
 func New(store Store, config Config) *Service {
-	s := &Service{store: store, now: config.Now, sessionLifetime: config.SessionLifetime, hasher: newHasher()}
+	s := &Service{store: store, now: config.Now, hasher: newHasher()}
 	if s.now == nil {
 		s.now = reconcile.Now
-	}
-	if s.sessionLifetime <= 0 {
-		s.sessionLifetime = DefaultSessionLifetime
 	}
 	if config.StaticToken != "" {
 		s.staticToken = new(sha256.Sum256([]byte(config.StaticToken)))

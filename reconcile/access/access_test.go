@@ -120,7 +120,7 @@ func TestSignInsExpireAndCanBeEnded(t *testing.T) {
 		assert.Zero(c, c.session(first))
 		assert.Zero(c, c.session(access.Grant{Session: second.Browser}), "a browser's mark opens nothing")
 
-		c.wait(access.DefaultSessionLifetime - time.Minute)
+		c.wait(access.SessionLifetime - time.Minute)
 		assert.NotZero(c, c.session(second))
 		c.wait(time.Minute)
 		assert.Zero(c, c.session(second))

@@ -11,9 +11,9 @@ import (
 
 // How long each kind of pass lasts.
 const (
-	DefaultSessionLifetime = 12 * time.Hour
-	LinkLifetime           = time.Hour
-	BrowserLifetime        = 180 * 24 * time.Hour
+	SessionLifetime = 12 * time.Hour
+	LinkLifetime    = time.Hour
+	BrowserLifetime = 180 * 24 * time.Hour
 )
 
 // maxPasses is the most passes of one kind that a user keeps. One more ends the oldest.
@@ -116,8 +116,8 @@ func (s *Service) startSession(ctx context.Context, tx Tx, entry *reconcile.Audi
 		return Grant{}, err
 	}
 	client = Client{Address: printable(client.Address), Agent: printable(client.Agent)}
-	secret, err := s.issue(ctx, tx, Pass{Kind: PassSession, User: user.Name, Client: client}, s.sessionLifetime)
-	return Grant{Session: secret, Lifetime: s.sessionLifetime}, err
+	secret, err := s.issue(ctx, tx, Pass{Kind: PassSession, User: user.Name, Client: client}, SessionLifetime)
+	return Grant{Session: secret, Lifetime: SessionLifetime}, err
 }
 
 // issue stores a new pass, and returns its secret.
@@ -168,13 +168,6 @@ func (s *Service) EndSession(ctx context.Context, by reconcile.Actor, user, id s
 		return s.audited(ctx, entry, end)
 	}
 	return s.administer(ctx, entry, end)
-}
-
-// EndSessions signs a user out everywhere.
-func (s *Service) EndSessions(ctx context.Context, by reconcile.Actor, name string) error {
-	return s.administerUser(ctx, s.entry(by, ActionSignOut, name), func(tx Tx, user User) error {
-		return tx.DeletePasses(ctx, user.Name, "")
-	})
 }
 
 // NewLink returns a secret that signs a user in once, within [LinkLifetime]. See [LinkPath].

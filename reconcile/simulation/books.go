@@ -143,6 +143,8 @@ func (w *world) confirm(h *hold) {
 // release voids, refunds or unreserves.
 func (w *world) release(h *hold, by actor) {
 	switch p := h.purchase; {
+	case by == byShop && h.line == reconcile.PaymentLine && h.state == reconcile.HoldConfirmed:
+		p.returned = true // nobody can keep a shop from refunding its own buyer
 	case by != byUs:
 	case h.foreign:
 		w.violate(p, "canceled a payment that is not this order's")

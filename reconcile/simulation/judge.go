@@ -208,7 +208,9 @@ func (w *world) causeIsTrue(p *purchase, o *reconcile.Order) bool {
 	r := o.Request(o.Stuck.RequestID)
 	switch o.Stuck.Cause {
 	case reconcile.CauseCaptureReversed:
-		return p.takenBack && p.confirmed(reconcile.PaymentLine) == 0 && (p.shipped() > 0 || o.Status == reconcile.Completed)
+		// The only word of a second capture may have been applied in the period that a restore lost.
+		unpaid := p.confirmed(reconcile.PaymentLine) == 0 || p.restored && w.payment.tellsOnlyByWebhook()
+		return p.takenBack && unpaid && (p.shipped() > 0 || o.Status == reconcile.Completed)
 	case reconcile.CauseRefundFailed:
 		return p.refundFailed && (p.confirmed(reconcile.PaymentLine) > 0 || p.lostWebhook) || p.callRefused && p.lostWebhook
 	case reconcile.CauseAmountMismatch:

@@ -194,7 +194,7 @@ func (e *Engine) takeUp(claim Claim, tally *tally, workers *atomic.Int64, probe 
 		if !e.enlist() {
 			return
 		}
-		t := &task{Engine: e, order: order, probe: probe, workers: workers, tally: tally, wasFinal: order.Status.Final()}
+		t := &task{Engine: e, order: order, probe: probe, workers: workers, tally: tally}
 		workers.Add(1)
 		tally.busy.Add(1)
 		if from != nil {

@@ -121,14 +121,14 @@ func (t *tally) call(op Op, outcome Outcome) {
 }
 
 // order counts one that a task is done with. One that was final already only had work left over.
-func (t *tally) order(o *Order, wasFinal bool) {
+func (t *tally) order(o *Order, ended bool) {
 	counts := Run{Orders: 1}
 	switch {
 	case o.Stuck.NeedsPerson:
 		counts.NeedPerson = 1
 	case o.Stuck.Cause != "":
 		counts.Healing = 1
-	case wasFinal:
+	case !ended:
 	case o.Status == Completed:
 		counts.Completed = 1
 	case o.Status == Canceled:

@@ -29,8 +29,8 @@ type task struct {
 	// workers, while set, counts this task among those that were claimed.
 	workers *atomic.Int64
 	tally   *tally
-	// wasFinal is set if the order was final when it was claimed.
-	wasFinal bool
+	// ended is set if a save of this task, and not of another that has the order too, made it final.
+	ended bool
 
 	// Deliveries run beside the order's other calls, so that a slow endpoint delays nothing.
 	delivered  chan Reply
@@ -93,6 +93,7 @@ func (t *task) commit(in Input) (Plan, error) {
 		return Plan{}, err
 	}
 	t.order, t.probe = after, Route{}
+	t.ended = t.ended || after.Status.Final() && !before.Status.Final()
 	if after.Stuck.NeedsPerson && !before.Stuck.NeedsPerson && after.Origin != Imported {
 		t.log.Warn("an order needs a person", "order", after.ID, "cause", after.Stuck.Cause, "request_id", after.Stuck.RequestID)
 	}
@@ -306,7 +307,7 @@ func (t *task) finish() {
 		<-t.delivered
 	}
 	t.dispatcher.wakeAt(t.order.DueAt, t.now())
-	t.tally.order(t.order, t.wasFinal)
+	t.tally.order(t.order, t.ended)
 	t.tasks.Done()
 }
 

@@ -70,7 +70,7 @@ func TestCardProcessorsCopiesActOnce(t *testing.T) {
 				copies.Go(func() { s.deliver("adyen", adyen...) })
 			}
 			copies.Wait()
-			assert.Len(c, s.events(), 4, "an authorization and a capture at each")
+			assert.Len(c, s.events(), 5, "an authorization and a capture at each, and the creation of Stripe's intent")
 		})
 		for provider := range cards {
 			order := s.await(provider, func(o *reconcile.Order) bool { return o.Closed() && len(factsOf(o)) == 2 })

@@ -44,13 +44,9 @@ const (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
-	headroom = make([]byte, 24<<20)
+	tuneRuntime()
 	os.Exit(run(ctx, rootCommand(), os.Args))
 }
-
-// headroom is never touched, so it takes no memory. It keeps the collector from running hundreds
-// of times a second on a heap of a few megabytes, where a higher GOGC would also bloat a large one.
-var headroom []byte //nolint:unused // being allocated is its use
 
 func rootCommand() *cli.Command {
 	root := &cli.Command{

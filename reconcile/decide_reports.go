@@ -129,7 +129,13 @@ func (op *Operation) refuse(refusal Refusal, at Instant) {
 
 func (d *decision) reportRefund(r *Request, report *Report) {
 	known := slices.ContainsFunc(d.o.Returns, func(other Return) bool { return other.RefundID == report.RefundID })
-	if known || r.Hold.Ended() || slices.Contains(r.FailedRefunds, report.RefundID) {
+	if known || slices.Contains(r.FailedRefunds, report.RefundID) {
+		return
+	}
+	if report.Money == d.o.Money && report.At > r.RefundedAt {
+		r.RefundID, r.RefundedAt = report.RefundID, report.At
+	}
+	if r.Hold.Ended() {
 		return
 	}
 	if report.Money.Currency != d.o.Money.Currency {
@@ -165,6 +171,8 @@ func (d *decision) reportRefundFailed(r *Request, report *Report) {
 		if d.o.Status == Completed {
 			r.Hold = HoldConfirmed
 		}
+	case r.Hold.Ended() && report.At < r.RefundedAt && !slices.Contains(r.FailedRefunds, r.RefundID):
+		// Another refund has made up for it since.
 	case r.GivenUp && r.Cancel.Sends > 0:
 		if r.Cancel.Try > 0 {
 			d.wantLookup(r) // it may be old news of an earlier refund

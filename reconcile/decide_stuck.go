@@ -160,8 +160,8 @@ func (d *decision) concludeStuck() {
 	if was.Cause != "" {
 		stuck.Since = was.Since
 	}
-	// Another replica's clock, or another kind of failure of the same call, does not take that back.
-	stillRaised := was.NeedsPerson && (was.Cause.Healing() || was.Cause == CauseCredentialsRefused && was.RequestID == stuck.RequestID)
+	// Another replica's clock, or another failure that follows without a break, does not take that back.
+	stillRaised := was.NeedsPerson && (was.Cause.Healing() || was.Cause == CauseCredentialsRefused)
 	switch raiseAt := stuck.Since.Add(d.Policy.RaiseAfter); {
 	case stuck.Cause == CauseObserved:
 	case stuck.Cause.Healing() && d.Now < raiseAt && !stillRaised:

@@ -56,6 +56,9 @@ type Request struct {
 	// MayBeReplaced marks a request that had not arrived by the time of a backup. The lost period
 	// may have found it absent and replaced it, even if it holds now.
 	MayBeReplaced bool `cbor:"28,keyasint,omitempty"`
+	// RefundID and RefundedAt are of the latest whole refund that the provider reported.
+	RefundID   string  `cbor:"29,keyasint,omitempty"`
+	RefundedAt Instant `cbor:"30,keyasint,omitempty"`
 }
 
 // A Sighting is what a lookup found.

@@ -35,7 +35,7 @@ func (s *Store) ClaimDue(ctx context.Context, dueBy, until reconcile.Instant, li
 // ClaimParked claims the orders parked on a route that have failed least.
 func (s *Store) ClaimParked(ctx context.Context, route reconcile.Route, now, until reconcile.Instant, limit int) (reconcile.Claim, error) {
 	var ids []string
-	query := `UPDATE parked_orders SET free_at = ? WHERE ` + s.pick(`+`, ``) + `destination = ? AND op || '' = ? AND order_id ` +
+	query := `UPDATE parked_orders SET free_at = ? WHERE destination || '' = ? AND op || '' = ? AND order_id ` +
 		s.among(`SELECT order_id FROM parked_orders WHERE destination = ? AND op = ? AND free_at <= ? ORDER BY failures, free_at LIMIT ?`) +
 		` RETURNING order_id`
 	err := s.writer.SelectContext(ctx, &ids, s.writer.Rebind(query), until, route.Destination, route.Op, route.Destination, route.Op, now, limit)

@@ -87,3 +87,22 @@ func TestCostFollowsOpenWorkAndNotHistory(t *testing.T) {
 		}
 	})
 }
+
+func TestUnparkingAnOrderReadsNoOtherOfItsOutage(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		s, ctx := storetest.Open(t, database), t.Context()
+		unpark := func(id string) (reads int) {
+			save := next(create(t, s, id, stick), complete)
+			before, err := s.Reads(ctx)
+			require.NoError(t, err)
+			require.NoError(t, s.Save(ctx, save))
+			after, err := s.Reads(ctx)
+			require.NoError(t, err)
+			return after - before
+		}
+		alone := unpark("first") // PostgreSQL makes its plan now, while the table is small
+		storetest.Connect(t, database).MustExec(`WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 20000)
+			INSERT INTO parked_orders SELECT 'o' || n, 'pay', 'confirm', 0, n FROM numbers`)
+		assert.LessOrEqual(t, unpark("second"), 2*alone+50)
+	})
+}

@@ -86,7 +86,8 @@ var postgresParts = [partKinds]struct{ columns, sql string }{
 	addedKeys: {`id text, hash bigint`, `INSERT INTO order_keys (hash, order_id) SELECT hash, id FROM @rows` + ifSaved},
 	unparkedOrders: {
 		`id text, destination text, op text`,
-		`DELETE FROM parked_orders p USING @rows` + ifSaved + ` AND p.order_id = r.id AND p.destination = r.destination AND p.op = r.op`,
+		// Appending nothing keeps the planner off the index by route, where it would read a whole outage for each order.
+		`DELETE FROM parked_orders p USING @rows` + ifSaved + ` AND p.order_id = r.id AND p.destination || '' = r.destination AND p.op || '' = r.op`,
 	},
 	parkedOrders: {
 		`id text, destination text, op text, failures bigint, free_at bigint`,

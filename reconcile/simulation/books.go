@@ -99,7 +99,8 @@ func (w *world) change(h *hold, state reconcile.Hold) {
 func (w *world) grant(h *hold) {
 	p := h.purchase
 	if p.find(func(other *hold) bool {
-		return other != h && other.requestID == h.requestID && other.state != reconcile.HoldOpen
+		rememberedCancel := other.transactionID == "" && other.state == reconcile.HoldCanceled // never placed
+		return other != h && other.requestID == h.requestID && other.state != reconcile.HoldOpen && !rememberedCancel
 	}) != nil {
 		w.violate(p, "%s was sent again when the provider no longer knew it, and was placed twice", short(h.requestID))
 	}

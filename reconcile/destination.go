@@ -29,7 +29,7 @@ type destination struct {
 	// bookings has the background calls that wait for the limiter. One order can bring hundreds.
 	bookings chan struct{}
 	// parkedWorkers counts the orders that were parked here, and are being worked on.
-	parkedWorkers atomic.Int64
+	parkedWorkers crew
 	// load counts the background calls that are recorded, or about to be, and not yet answered.
 	// Checkouts are left out, so that a flood of them cannot keep accepted orders parked.
 	load atomic.Int64

@@ -88,7 +88,7 @@ type Engine struct {
 	lastCheckout atomic.Int64
 	// dueWorkers counts the due orders that are being worked on, up to maxWorkers. Each destination
 	// has as many again for its parked orders, so that its backlog starves nothing else.
-	dueWorkers atomic.Int64
+	dueWorkers crew
 	maxWorkers int64
 
 	dispatcher dispatcher

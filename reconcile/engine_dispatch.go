@@ -19,10 +19,12 @@ const (
 	// claimPause lets workers come free between claims, so that pages stay large.
 	claimPause = 4 * time.Millisecond
 	maxClaim   = 256
-	// For this long after a checkout, pages are small: a large one would fill the processors and
-	// the next commits, and buyers would wait behind it.
+	// For this long after a checkout, orders are claimed at gentleRate a second: a large page would
+	// fill the processors and the next commits, and buyers would wait behind it. It is a rate and
+	// not a size, so that slow claims on a busy machine do not let orders run into their deadlines.
 	buyersAbout = 50 * time.Millisecond
-	gentleClaim = 3
+	gentleRate  = 750
+	minClaim    = 3
 )
 
 // A dispatcher wakes resting orders between sweeps. It holds no order, only times.
@@ -114,11 +116,19 @@ func (e *Engine) dispatch() {
 	}
 }
 
+// A crew is the claimed orders of one kind that are being worked on.
+type crew struct {
+	atomic.Int64
+	// askedAt is the Instant at which its latest page was sized.
+	askedAt atomic.Int64
+}
+
 // free returns how many orders may be claimed now, beside those that are being worked on.
-func (e *Engine) free(workers *atomic.Int64) int {
-	page := int64(maxClaim)
-	if e.now() < Instant(e.lastCheckout.Load()).Add(buyersAbout) {
-		page = gentleClaim
+func (e *Engine) free(workers *crew) int {
+	now := e.now()
+	page, since := int64(maxClaim), now.Sub(Instant(workers.askedAt.Swap(int64(now))))
+	if now < Instant(e.lastCheckout.Load()).Add(buyersAbout) {
+		page = min(max(int64(min(since, time.Second).Seconds()*gentleRate), minClaim), page)
 	}
 	return int(min(e.maxWorkers-workers.Load(), page))
 }
@@ -126,7 +136,7 @@ func (e *Engine) free(workers *atomic.Int64) int {
 // takeDue claims one page of due orders and starts on them. It reports whether more may be due.
 func (e *Engine) takeDue(ctx context.Context, dueBy Instant, tally *tally) (more bool, err error) {
 	limit := e.free(&e.dueWorkers)
-	if limit < gentleClaim {
+	if limit < minClaim {
 		return true, nil
 	}
 	claim, err := e.store.ClaimDue(ctx, dueBy, e.now().Add(e.claimFor), limit)
@@ -185,7 +195,7 @@ func (e *Engine) takeParked(ctx context.Context, tally *tally, hurry func(Route)
 }
 
 // takeUp starts a task for each claimed order. from is the breaker that they were parked behind.
-func (e *Engine) takeUp(claim Claim, tally *tally, workers *atomic.Int64, probe Route, from *breaker) {
+func (e *Engine) takeUp(claim Claim, tally *tally, workers *crew, probe Route, from *breaker) {
 	for _, err := range claim.Unreadable {
 		tally.failure()
 		e.log.Error("an order cannot be read", "error", err)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -27,7 +26,7 @@ type task struct {
 	waiter   chan *Order
 	checkout bool
 	// workers, while set, counts this task among those that were claimed.
-	workers *atomic.Int64
+	workers *crew
 	tally   *tally
 	// ended is set if a save of this task, and not of another that has the order too, made it final.
 	ended bool

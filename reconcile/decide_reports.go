@@ -54,7 +54,7 @@ func (d *decision) foldReport(in *Incoming) error {
 	case in.Fact == FactChanged:
 		d.wantLookup(r)
 	case r.unverified():
-	case in.Fact == FactConfirmRefused && r.Hold != HoldConfirmed:
+	case in.Fact == FactConfirmRefused && r.Hold != HoldConfirmed && r.MayBeConfirmed():
 		d.reportConfirmFailed(r, r.CaptureFactAt) // undated, so that a capture of any time overrules it
 	case in.Fact == FactConfirmFailed:
 		d.reportConfirmFailed(r, in.At)
@@ -94,7 +94,8 @@ func (d *decision) reportCapture(r *Request, s sighting) {
 
 func (d *decision) reportConfirmFailed(r *Request, at Instant) {
 	switch {
-	case r.Hold.Ended() || !r.MayBeConfirmed():
+	// A capture that someone else made can fail too, and be reported only after its failure.
+	case r.Hold.Ended() || r.Line != PaymentLine && !r.MayBeConfirmed():
 	case r.Line != PaymentLine && r.Hold == HoldConfirmed:
 		d.alarm(CauseProviderDisagrees, r.ID)
 	case r.Line != PaymentLine:

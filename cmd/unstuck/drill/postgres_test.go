@@ -123,7 +123,7 @@ func (c *cutter) relay(client net.Conn, database string) {
 		})
 	}()
 	pass(upstream, client, func(data []byte) ([]byte, bool) {
-		isSave := bytes.Contains(data, []byte(`"requests":[`))
+		isSave := bytes.Contains(data, []byte(`"op":"confirm"`)) || bytes.Contains(data, []byte(`"op":"place"`)) // its pending calls
 		if !c.armed.Load() || !isSave || c.saves.Add(1)%5 != 0 {
 			return data, false
 		}

@@ -77,21 +77,56 @@ func (e Email) Send(ctx context.Context, m alert.Message, words alert.Words) err
 	if err != nil {
 		return err
 	}
-	message := mail.NewMsg(mail.WithNoDefaultUserAgent())
-	message.FromMailAddress(e.From)
-	message.ToMailAddress(e.To...)
-	message.Subject("[unstuck] " + strings.Join(strings.Fields(words.Title), " "))
-	message.SetMessageIDWithValue(m.ID() + e.From.Address[strings.LastIndex(e.From.Address, "@"):])
-	message.SetGenHeader("Auto-Submitted", "auto-generated")
-	message.SetBodyString(mail.TypeTextPlain, words.Body+"\n\n"+words.Link+"\n")
-	switch err := client.DialAndSendWithContext(ctx, message); {
-	case err == nil, message.IsDelivered(): // a failed goodbye is no reason to send it again
-		return nil
+	if err = client.DialWithContext(ctx); err == nil {
+		defer client.Close() // a failed goodbye is no reason to send it again
+		err = e.handIn(client, m, words)
+	}
+	switch {
+	case err == nil, errors.Is(err, alert.ErrPartlySent):
+		return err
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return errors.New("timed out")
 	default:
 		return fmt.Errorf("%.*s", maxErrorRunes, err.Error())
 	}
+}
+
+// handIn falls back on a letter for each recipient, since the library sends none if one of them is
+// refused: a mailbox that was closed would silence everyone's alerts.
+func (e Email) handIn(client *mail.Client, m alert.Message, words alert.Words) error {
+	letter := e.letter(m, words, e.To...)
+	err := client.Send(letter)
+	if letter.IsDelivered() {
+		return nil
+	}
+	if refusal, ok := errors.AsType[*mail.SendError](err); !ok || refusal.Reason != mail.ErrSMTPRcptTo {
+		return err
+	}
+	var missed []string
+	for _, to := range e.To {
+		if letter := e.letter(m, words, to); client.Send(letter) != nil && !letter.IsDelivered() {
+			missed = append(missed, to.Address)
+		}
+	}
+	switch len(missed) {
+	case 0:
+		return nil
+	case len(e.To):
+		return err
+	default:
+		return fmt.Errorf("%w: the mail server refused %s", alert.ErrPartlySent, strings.Join(missed, ", "))
+	}
+}
+
+func (e Email) letter(m alert.Message, words alert.Words, to ...*netmail.Address) *mail.Msg {
+	letter := mail.NewMsg(mail.WithNoDefaultUserAgent())
+	letter.FromMailAddress(e.From)
+	letter.ToMailAddress(to...)
+	letter.Subject("[unstuck] " + strings.Join(strings.Fields(words.Title), " "))
+	letter.SetMessageIDWithValue(m.ID() + e.From.Address[strings.LastIndex(e.From.Address, "@"):])
+	letter.SetGenHeader("Auto-Submitted", "auto-generated")
+	letter.SetBodyString(mail.TypeTextPlain, words.Body+"\n\n"+words.Link+"\n")
+	return letter
 }
 
 // options tie the connection to ctx, which the library heeds only while it dials.

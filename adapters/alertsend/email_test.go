@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unstuck/adapters/alertsend"
+	"unstuck/reconcile/alert"
 )
 
 // A letter is what a mail server was handed.
@@ -79,8 +80,12 @@ func (s *mailServer) converse(socket net.Conn) {
 		case "AUTH":
 			login, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(rest, "PLAIN "))
 			l.login, reply = string(login), "235 welcome"
+		case "MAIL":
+			l.recipients = nil
 		case "RCPT":
-			l.recipients = append(l.recipients, rest)
+			if l.recipients = append(l.recipients, rest); strings.Contains(rest, "departed") {
+				reply = "550 no such mailbox"
+			}
 		case "DATA":
 			_ = conn.PrintfLine("354 go on")
 			data, _ := conn.ReadDotBytes()
@@ -165,6 +170,16 @@ func TestEmailFailures(t *testing.T) {
 	brief, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	assert.EqualError(t, send(brief, "MAIL", ""), "timed out")
+}
+
+func TestAClosedMailboxSilencesNobodyElse(t *testing.T) {
+	var server mailServer
+	email := emailTo(t, "smtp://"+server.start(t, nil))
+	email.To[0].Address = "departed@example.com"
+	err := email.Send(t.Context(), opened, awkward)
+	require.ErrorIs(t, err, alert.ErrPartlySent)
+	assert.ErrorContains(t, err, "departed@example.com")
+	assert.Equal(t, []string{"TO:<finance@example.com>"}, (<-server.letters).recipients)
 }
 
 func TestAWrongMailServerIsRefusedWithoutItsPassword(t *testing.T) {

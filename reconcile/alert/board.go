@@ -87,6 +87,8 @@ type Progress struct {
 	// Sent is the number of the last message that it took, at SentAt.
 	Sent   int64             `json:"sent"`
 	SentAt reconcile.Instant `json:"sent_at,omitzero"`
+	// Joined is the number of the last message that was posted before the channel was set up.
+	Joined int64 `json:"joined,omitzero"`
 	// FreeAt is when a claim on it, or the pause after a failure, ends.
 	FreeAt   reconcile.Instant `json:"free_at,omitzero"`
 	Failures int               `json:"failures,omitzero"`
@@ -110,7 +112,15 @@ func (b *Board) Open() []Incident {
 // Owed lists the messages that a channel has yet to take, oldest first.
 func (b *Board) Owed(channel string) []Message {
 	progress, known := b.Channels[channel]
-	return slices.DeleteFunc(slices.Clone(b.Messages), func(m Message) bool { return !known || m.Number <= progress.Sent })
+	return slices.DeleteFunc(slices.Clone(b.Messages), func(m Message) bool {
+		return !known || m.Number <= progress.Sent || m.Number <= progress.Joined && !b.stands(m)
+	})
+}
+
+// stands reports whether a message is the alert of an incident that is not over.
+func (b *Board) stands(m Message) bool {
+	incident := b.incident(m.Incident.Topic)
+	return incident != nil && incident.ID == m.Incident.ID
 }
 
 func (b *Board) incident(topic Topic) *Incident {
@@ -125,7 +135,7 @@ func (b *Board) told(topic Topic) bool {
 	return incident != nil && incident.Told
 }
 
-// join starts a channel that is new at the next message.
+// join adds a channel that is new. Of the past, it is owed the alerts that stand.
 func (b *Board) join(channel string) (isNew bool) {
 	if _, known := b.Channels[channel]; known {
 		return false
@@ -133,7 +143,7 @@ func (b *Board) join(channel string) (isNew bool) {
 	if b.Channels == nil {
 		b.Channels = map[string]Progress{}
 	}
-	b.Channels[channel] = Progress{Sent: b.Posted}
+	b.Channels[channel] = Progress{Joined: b.Posted}
 	return true
 }
 
@@ -145,7 +155,7 @@ func (b *Board) post(t Type, incident Incident, now reconcile.Instant) {
 
 func (b *Board) dropOldMessages(now reconcile.Instant) (dropped bool) {
 	had := len(b.Messages)
-	b.Messages = slices.DeleteFunc(b.Messages, func(m Message) bool { return now.Sub(m.At) > MaxMessageAge })
+	b.Messages = slices.DeleteFunc(b.Messages, func(m Message) bool { return now.Sub(m.At) > MaxMessageAge && !b.stands(m) })
 	return len(b.Messages) < had
 }
 

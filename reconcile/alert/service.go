@@ -65,6 +65,9 @@ type Store interface {
 // Words are a message as plain text.
 type Words struct{ Title, Body, Link string }
 
+// ErrPartlySent marks an attempt that reached some recipients. It is not repeated.
+var ErrPartlySent = errors.New("sent to some of the recipients only")
+
 // A Sender makes one attempt. Its errors are shown to operators, and so hold no secret.
 type Sender interface {
 	Send(ctx context.Context, m Message, words Words) error
@@ -203,8 +206,8 @@ func (s *Service) record(ctx context.Context, channel string, m Message, failure
 		if progress.Sent >= m.Number {
 			return false, nil // this process outlasted its claim
 		}
-		if failure == nil {
-			progress = Progress{Sent: m.Number, SentAt: now}
+		if failure == nil || errors.Is(failure, ErrPartlySent) {
+			progress = Progress{Sent: m.Number, SentAt: now, Joined: progress.Joined}
 		} else {
 			progress.FreeAt = now.Add(min(firstPause<<min(progress.Failures, 16), longestPause))
 			progress.Failures, progress.Error = progress.Failures+1, failure.Error()

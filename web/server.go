@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -20,6 +19,8 @@ import (
 const (
 	// DefaultClientTimeout is how long a client may take to send a request, or to read more of a reply.
 	DefaultClientTimeout = 20 * time.Second
+	// DefaultMaxConnections bounds the memory and the files that clients can take up.
+	DefaultMaxConnections = 10_000
 
 	// drainTimeout is how long requests in flight get to finish at shutdown.
 	drainTimeout = 25 * time.Second
@@ -36,9 +37,10 @@ type Config struct {
 	// TrustedProxies are the addresses or ranges whose X-Forwarded headers are believed.
 	TrustedProxies []string
 	// Ready answers /readyz: nil means that the server can take orders.
-	Ready         func(ctx context.Context) error
-	ClientTimeout time.Duration
-	Logger        *slog.Logger
+	Ready          func(ctx context.Context) error
+	ClientTimeout  time.Duration
+	MaxConnections int
+	Logger         *slog.Logger
 }
 
 // A Server serves its routes. It starts with /healthz and /readyz alone.
@@ -55,6 +57,7 @@ func New(config Config, auth guard.Authenticator) (*Server, error) {
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	config.ClientTimeout = cmp.Or(config.ClientTimeout, DefaultClientTimeout)
+	config.MaxConnections = cmp.Or(config.MaxConnections, DefaultMaxConnections)
 	s := &Server{Routes: guard.NewRoutes(site, auth, config.Logger), config: config}
 	s.Public().GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	s.Public().GET("/readyz", s.ready)
@@ -88,7 +91,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	server.RegisterOnShutdown(silent.close)
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(impatientListener{listener, s.config.ClientTimeout}) }()
+	go func() { failed <- server.Serve(newListener(listener, s.config)) }()
 	select {
 	case err := <-failed:
 		return errors.Join(fmt.Errorf("accept connections: %w", err), server.Close())
@@ -99,59 +102,6 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	if server.Shutdown(drain) != nil {
 		s.config.Logger.Warn("closed connections that outlasted the drain", "after", drainTimeout)
 		return server.Close()
-	}
-	return nil
-}
-
-// silentConnections are those that have yet to send a request. Browsers open them ahead of need,
-// and a shutdown would wait five seconds for each.
-type silentConnections struct{ set sync.Map }
-
-func (s *silentConnections) track(conn net.Conn, state http.ConnState) {
-	if state == http.StateNew {
-		s.set.Store(conn, nil)
-	} else if state != http.StateIdle {
-		s.set.Delete(conn)
-	}
-}
-
-func (s *silentConnections) close() {
-	for conn := range s.set.Range {
-		_ = conn.(net.Conn).Close()
-	}
-}
-
-// An impatientListener limits each write, and not the whole reply: a long export goes through,
-// and a client that stops reading is dropped.
-type impatientListener struct {
-	net.Listener
-	patience time.Duration
-}
-
-func (l impatientListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return &impatientConn{conn, l.patience}, nil
-}
-
-type impatientConn struct {
-	net.Conn
-	patience time.Duration
-}
-
-func (c *impatientConn) Write(data []byte) (int, error) {
-	if err := c.SetWriteDeadline(time.Now().Add(c.patience)); err != nil {
-		return 0, err
-	}
-	return c.Conn.Write(data)
-}
-
-// CloseWrite lets net/http deliver a refusal to a client that is still sending.
-func (c *impatientConn) CloseWrite() error {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok {
-		return tcp.CloseWrite()
 	}
 	return nil
 }

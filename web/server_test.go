@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -234,6 +236,28 @@ func TestSlowClientsAreDropped(t *testing.T) {
 		assert.NotContains(t, string(reply), "200 OK")
 	}
 	require.Error(t, <-gaveUp)
+}
+
+func TestAConnectionPastTheLimitWaitsForItsTurn(t *testing.T) {
+	address, _ := setup(t, web.Config{MaxConnections: 2}).listen(t)
+	ask := func() net.Conn { return dial(t, address, "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n") }
+	answer := func(conn net.Conn) error {
+		_, err := bufio.NewReader(conn).ReadString('\n')
+		return err
+	}
+	first, second, third := ask(), ask(), ask()
+	require.NoError(t, errors.Join(answer(first), answer(second)))
+	require.NoError(t, third.SetReadDeadline(time.Now().Add(200*time.Millisecond)))
+	require.ErrorIs(t, answer(third), os.ErrDeadlineExceeded)
+	require.NoError(t, errors.Join(first.Close(), third.SetReadDeadline(time.Now().Add(time.Minute))))
+	require.NoError(t, answer(third))
+}
+
+func TestARefusalReachesAClientThatSentTooMuch(t *testing.T) {
+	address, _ := setup(t, web.Config{}).listen(t)
+	reply, err := io.ReadAll(dial(t, address, "GET /"+strings.Repeat("x", 100_000)))
+	require.NoError(t, err, "the reply ends, and is not reset")
+	assert.Contains(t, string(reply), "431")
 }
 
 func TestRepliesMayBeLongAndNeverEndQuietlyHalfway(t *testing.T) {

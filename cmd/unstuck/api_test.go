@@ -88,6 +88,9 @@ func TestBadRequestsAreExplainedAndLeaveNoTrace(t *testing.T) {
 		{with(`"count":1`, `"count":1.5`), 422, "items.count must be a whole number"},
 		{with(`"id":"a"`, `"id":7`), 422, "id must be a string"},
 		{with(`"amount"`, `"amout"`), 422, `no field "amout"`},
+		{with(`{`, `{"amount":1,`), 422, `"amount" is given twice`},
+		{with(`{`, `{"Amount":1,`), 422, `no field "Amount"`},
+		{with(`"count":1`, `"count":1,"count":2`), 422, `"items[0].count" is given twice`},
 		{with(`{`, `{"deadline":"tomorrow",`), 422, "deadline must be"},
 		{with(`{`, `{"metadata":[1],`), 422, "metadata must be a JSON object"},
 		{with("teapot", "\xff"), 400, "UTF-8"},
@@ -105,7 +108,7 @@ func TestBadRequestsAreExplainedAndLeaveNoTrace(t *testing.T) {
 	}
 	for _, query := range []string{
 		"stauts=paid", "status=lost", "limit=0", "include=all", "q=a&status=paid", "after=nonsense",
-		"user_id=", "status=paid&provider=+", "currency=yen", "from=2027-01-02&to=2027-01-02",
+		"user_id=", "status=paid&provider=+", "currency=yen", "from=2027-01-02&to=2027-01-01", "to=1970-01-01T00:00:00Z", "to=2027-01-01&to=2027-01-02",
 	} {
 		assert.Equal(t, http.StatusUnprocessableEntity, s.get("/v1/orders?"+query).status, query)
 	}
@@ -116,6 +119,27 @@ func TestBadRequestsAreExplainedAndLeaveNoTrace(t *testing.T) {
 	assert.JSONEq(t, `{"orders": []}`, s.get("/v1/orders?older_than=7d&from=2027-01-02+09:00&after=").body)
 	assert.JSONEq(t, `{"orders": []}`, s.get("/v1/orders").body)
 	assert.Empty(t, s.Providers.Holds(sandbox.Filter{}))
+}
+
+func TestAPlainDateIsAWholeDayOfTheShop(t *testing.T) {
+	// At any moment, one of the two has another date than UTC.
+	for _, name := range []string{"Pacific/Kiritimati", "Pacific/Pago_Pago"} {
+		s := newTestShop(t, storetest.SQLite(t), map[string]string{"time-zone": name})
+		wired := s.serve()
+		manager, err := wired.access.AddToken(t.Context(), commandActor(), "manager", reconcile.Manager)
+		require.NoError(t, err)
+		placed := decoded[api.Order](t, http.StatusCreated, s.post("/v1/orders", orderJSON("a", sandbox.ProductUnshippable)))
+		s.awaitOrder("a", needsAPerson)
+		for daysLater, found := range map[int]int{-1: 0, 0: 1, 1: 0} {
+			day := placed.CreatedAt.In(wired.settings.TimeZone.Location).AddDate(0, 0, daysLater).Format(time.DateOnly)
+			filter := "from=" + day + "&to=" + day
+			assert.Len(t, decoded[api.List](t, http.StatusOK, s.get("/v1/orders?"+filter)).Orders, found, name, day)
+			preview := s.callAs(manager, http.MethodPost, "/v1/bulk", fmt.Sprintf(`{"action": "cancel", "filter": %q}`, filter))
+			assert.Equal(t, found, decoded[api.Job](t, http.StatusCreated, preview).Planned, name, day)
+			listed, _ := s.command("order", "list", "--from", day, "--to", day, "--json")
+			assert.Equal(t, found, strings.Count(listed, `"id":"a"`), listed)
+		}
+	}
 }
 
 func TestWithNoTokenTheAPIIsClosed(t *testing.T) {

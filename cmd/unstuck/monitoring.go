@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 
+	"golang.org/x/net/netutil"
+
 	"unstuck/adapters/metrics"
 	"unstuck/reconcile/alert"
 	"unstuck/views/alertview"
@@ -16,6 +18,8 @@ import (
 	"unstuck/web/alerts"
 	"unstuck/web/settings"
 )
+
+const maxMetricsConnections = 64
 
 func (p *program) alerts() *alert.Service {
 	reader := i18n.Reader{Language: i18n.Language(p.settings.AlertLanguage.String()), Zone: p.settings.TimeZone.Location}
@@ -68,7 +72,7 @@ func (p *program) serveMetrics() (stop func(), err error) {
 	}
 	p.log.Info("serving metrics", "at", "http://"+listener.Addr().String()+"/metrics")
 	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(netutil.LimitListener(listener, maxMetricsConnections)); !errors.Is(err, http.ErrServerClosed) {
 			p.log.Error("metrics are no longer served", "error", err)
 		}
 	}()

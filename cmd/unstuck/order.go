@@ -48,8 +48,8 @@ func filterFlags() []cli.Flag {
 		text("user-id", "the buyer"),
 		text("currency", "an ISO 4217 code"),
 		text("older-than", "created, or with a filter on stuck orders, stuck at least this long ago, like 15m or 7d"),
-		text("from", "created at or after this date or time"),
-		text("to", "created before this date or time; that day is left out, so for one day give the next"),
+		text("from", "created on or after this day, or from this time on"),
+		text("to", "created on or before this day, or before this time"),
 		only("repaired", "was stuck, and ended without a person"),
 		only("undelivered", "has a notification that failed and is still owed"),
 	}

@@ -20,9 +20,9 @@ const sweepOverlap = 64
 
 // wire adds every route and every job.
 func (s *server) wire() error {
-	routes, sweepEvery := s.web.Routes, s.settings.SweepEvery.Length()
-	api.Mount(routes, api.Config{Store: s.store, Engine: s.engine, SweepEvery: sweepEvery})
-	api.MountBulk(routes, s.bulk)
+	routes, sweepEvery, zone := s.web.Routes, s.settings.SweepEvery.Length(), s.settings.TimeZone.Location
+	api.Mount(routes, api.Config{Store: s.store, Engine: s.engine, SweepEvery: sweepEvery, Zone: zone})
+	api.MountBulk(routes, s.bulk, zone)
 	openapi.Mount(routes)
 	s.console.Mount(routes)
 	s.wireStatements()

@@ -3,6 +3,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -26,12 +27,15 @@ type Config struct {
 	Engine *reconcile.Engine
 	// SweepEvery is the period of the sweep, by which it is judged late.
 	SweepEvery time.Duration
+	// Zone is where days begin. The default is UTC.
+	Zone *time.Location
 }
 
 type handlers struct{ Config }
 
 // Mount adds the routes for orders and the status.
 func Mount(routes *guard.Routes, config Config) {
+	config.Zone = cmp.Or(config.Zone, time.UTC)
 	h := handlers{config}
 	routes.API(reconcile.Shop).POST("/v1/orders", h.checkout)
 

@@ -39,11 +39,14 @@ func DescribeJob(j bulk.Job) Job {
 	}
 }
 
-type bulkHandlers struct{ jobs *bulk.Service }
+type bulkHandlers struct {
+	jobs *bulk.Service
+	zone *time.Location
+}
 
-// MountBulk adds /v1/bulk.
-func MountBulk(routes *guard.Routes, jobs *bulk.Service) {
-	h, viewers, managers := bulkHandlers{jobs}, routes.API(reconcile.Viewer), routes.API(bulk.LeastRole)
+// MountBulk adds /v1/bulk, whose filters have their days in zone.
+func MountBulk(routes *guard.Routes, jobs *bulk.Service, zone *time.Location) {
+	h, viewers, managers := bulkHandlers{jobs, zone}, routes.API(reconcile.Viewer), routes.API(bulk.LeastRole)
 	viewers.GET("/v1/bulk/:id", jobReply(http.StatusOK, func(c echo.Context) (bulk.Job, error) {
 		return jobs.Job(c.Request().Context(), guard.Param(c, "id"))
 	}))
@@ -83,7 +86,7 @@ func (h bulkHandlers) preview(c echo.Context) (job bulk.Job, err error) {
 	if err != nil {
 		return job, err
 	}
-	filter, err := ReadFilter(query, time.UTC)
+	filter, err := ReadFilter(query, h.zone)
 	selection := bulk.Selection{IDs: body.IDs}
 	switch filtered := filter != (reconcile.Filter{}); {
 	case err != nil:

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"reflect"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
+	strictjson "sigs.k8s.io/json"
 
 	"unstuck/reconcile"
 )
@@ -23,7 +23,7 @@ const maxPooled = 64 << 10
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // Decode reads a request's JSON object into body. An empty body is an object with no fields.
-// A field that body lacks is refused, since a misspelled one would be lost without a word.
+// A field that body lacks or that comes twice is refused, since a value would be lost without a word.
 func Decode[Body any](c echo.Context, body *Body) error {
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer func() {
@@ -50,13 +50,12 @@ func Decode[Body any](c echo.Context, body *Body) error {
 			return err
 		}
 	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(body); err != nil {
+	faults, err := strictjson.UnmarshalStrict(text, body)
+	if err != nil {
 		return explain(err)
 	}
-	if decoder.InputOffset() < int64(len(text)) {
-		return malformed("the body goes on after its JSON object; send one object in a request")
+	if len(faults) > 0 {
+		return explainField(faults[0])
 	}
 	return nil
 }
@@ -90,11 +89,15 @@ func explain(err error) error {
 	if reconcile.DenialOf(err) != "" {
 		return err
 	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return malformed(fmt.Sprintf("the body is not JSON: %v, at byte %d", syntax, syntax.Offset))
-	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return malformed("the body's JSON is cut off")
+	if syntax, offset := strictjson.SyntaxErrorOffset(err); syntax {
+		switch message := err.Error(); {
+		case strings.Contains(message, "unexpected end"):
+			return malformed("the body's JSON is cut off")
+		case strings.HasSuffix(message, "after top-level value"):
+			return malformed("the body goes on after its JSON object; send one object in a request")
+		default:
+			return malformed(fmt.Sprintf("the body is not JSON: %s, at byte %d", message, offset))
+		}
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if wrong.Field == "" {
@@ -102,10 +105,15 @@ func explain(err error) error {
 		}
 		return invalid("%s must be %s", wrong.Field, expected(wrong))
 	}
-	if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		return invalid("there is no field %.100s; check its spelling, or put data of your own in an order's metadata", field)
-	}
 	return invalid("the body cannot be read: %.200v", err)
+}
+
+func explainField(fault error) error {
+	if field, twice := strings.CutPrefix(fault.Error(), "duplicate field "); twice {
+		return invalid("the field %.100s is given twice; give it once", field)
+	}
+	return invalid("there is no field %.100s; check its spelling and letter case, or put data of your own in an order's metadata",
+		strings.TrimPrefix(fault.Error(), "unknown field "))
 }
 
 func expected(wrong *json.UnmarshalTypeError) string {

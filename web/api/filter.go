@@ -1,18 +1,20 @@
 package api
 
 import (
+	"maps"
 	"net/url"
 	"strings"
 	"time"
 
 	"unstuck/reconcile"
+	"unstuck/reconcile/calendar"
 	"unstuck/web/console"
 )
 
 // ReadFilter reads the console's filters as a script gives them. A form sends its empty fields
 // along; from a script, one is an unset variable, and must not widen the selection.
 func ReadFilter(query url.Values, zone *time.Location) (reconcile.Filter, error) {
-	filter, err := console.ReadFilter(query, zone)
+	filter, err := console.ReadFilter(daysAsTimes(query, zone), zone)
 	if err != nil {
 		return filter, err
 	}
@@ -24,10 +26,21 @@ func ReadFilter(query url.Values, zone *time.Location) (reconcile.Filter, error)
 	if _, known := filter.Currency.Digits(); filter.Currency != "" && !known {
 		return filter, invalid(`"currency" must be an ISO 4217 code, such as JPY or USD`)
 	}
-	if filter.To != 0 && filter.To <= filter.From {
-		return filter, invalid(`"to" is the first moment that is left out, so it must be after "from"; for one day, give the next`)
+	if query.Has("to") && filter.To <= max(filter.From, 0) {
+		return filter, invalid(`the period is empty; "to" must not be before "from"`)
 	}
 	return filter, nil
+}
+
+// daysAsTimes makes a plain date mean its whole day, as it does in statements and totals.
+func daysAsTimes(query url.Values, zone *time.Location) url.Values {
+	query = maps.Clone(query)
+	for name, daysLater := range map[string]calendar.Day{"from": 0, "to": 1} {
+		if day, _ := calendar.Parse(strings.TrimSpace(query.Get(name))); day != 0 && len(query[name]) == 1 {
+			query.Set(name, (day + daysLater).Start(zone).Time().Format(time.RFC3339))
+		}
+	}
+	return query
 }
 
 // parseQuery refuses a pair that it cannot parse. Echo drops one, which would select more than was meant.

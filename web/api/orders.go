@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -97,7 +96,7 @@ func (h handlers) find(ctx context.Context, query url.Values) (page reconcile.Pa
 		page.Rows = found[:min(len(found), limit)]
 		return page, err
 	}
-	filter, err := ReadFilter(query, time.UTC)
+	filter, err := ReadFilter(query, h.Zone)
 	if err != nil {
 		return page, err
 	}

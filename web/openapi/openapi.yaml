@@ -64,8 +64,8 @@ paths:
         - {name: user_id, in: query, schema: {type: string}}
         - {name: currency, in: query, schema: {$ref: "#/components/schemas/Currency"}}
         - {name: older_than, in: query, description: Such as 15m or 24h., schema: {type: string}}
-        - {name: from, in: query, description: Created at or after this time or UTC date., schema: {type: string}}
-        - {name: to, in: query, description: Created before it., schema: {type: string}}
+        - {name: from, in: query, description: "Created on or after this day of the shop's time zone, or from this time on.", schema: {type: string}}
+        - {name: to, in: query, description: "Created on or before this day, or before this time.", schema: {type: string}}
         - {name: repaired, in: query, description: Orders that were stuck and finished with no person's help., schema: {type: boolean}}
         - {name: undelivered, in: query, description: Orders with a notification that has failed., schema: {type: boolean}}
         - {$ref: "#/components/parameters/Include"}

@@ -3,6 +3,7 @@
 package drill
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -61,9 +62,13 @@ func TestRequestsPastALimitAreRefusedUnderACapOnMemory(t *testing.T) {
 		return refusal{http.MethodPost, path, func() io.Reader { return strings.NewReader(body) }, status, says}
 	}
 	order := func(field, value string, limit int64) refusal {
-		body := fmt.Sprintf(`{"id": "past", "user_id": "u", "currency": "JPY", "amount": 1, "payment_method": "pm",
-			"items": [{"product_id": "tea", "count": 1}], %q: %s}`, field, value)
-		return post("/v1/orders", body, http.StatusUnprocessableEntity, field+".* "+fmt.Sprint(limit))
+		fields := map[string]json.RawMessage{}
+		require.NoError(t, json.Unmarshal([]byte(`{"id": "past", "user_id": "u", "currency": "JPY", "amount": 1, "payment_method": "pm",
+			"items": [{"product_id": "tea", "count": 1}]}`), &fields))
+		fields[field] = json.RawMessage(value)
+		body, err := json.Marshal(fields)
+		require.NoError(t, err)
+		return post("/v1/orders", string(body), http.StatusUnprocessableEntity, field+".* "+fmt.Sprint(limit))
 	}
 	flood := func(path, beginning string) refusal {
 		return refusal{http.MethodPost, path, func() io.Reader { return forever(beginning, "x") }, http.StatusRequestEntityTooLarge, "1048576"}

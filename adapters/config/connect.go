@@ -82,7 +82,7 @@ func (s *Settings) addProvider(mode Mode, hold holdapi.Config) error {
 	if p.adapters() > 0 {
 		return fmt.Errorf("%s and [providers.%s] both describe a provider named %[2]s; remove one, or rename the table", s.Name(name+"_url"), name)
 	}
-	if p.Hold = &hold; s.origins[name+"_mode"] != "" {
+	if p.Hold = &hold; s.Given(name + "_mode") {
 		p.Mode = mode
 	}
 	s.Providers[name] = p

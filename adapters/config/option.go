@@ -75,6 +75,9 @@ func (s *Settings) Values() (values []Value) {
 	return values
 }
 
+// Given reports whether a flag, a variable or the file set an option.
+func (s *Settings) Given(key string) bool { return s.origins[key] != "" }
+
 // Name calls an option what its user called it.
 func (s *Settings) Name(key string) string {
 	if origin := s.origins[key]; origin != "" {

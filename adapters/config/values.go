@@ -61,7 +61,8 @@ func (d *Database) UnmarshalText(text []byte) error {
 	}
 	value := d.Reveal()
 	if store.IsPostgres(value) {
-		if _, err := url.Parse(value); err != nil {
+		// A password that has a / or a # can parse as another part of the URL, and be printed.
+		if u, err := url.Parse(value); err != nil || strings.Contains(u.EscapedPath()+u.Fragment, "@") {
 			return errors.New("the URL cannot be read; percent-encode any / ? # % or space in its password")
 		}
 		return nil
@@ -104,6 +105,19 @@ func (p *Period) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is out of range; give from %s to ten years", text, MinPeriod)
 	}
 	return nil
+}
+
+// An Age is the period after which data is gone for good.
+type Age struct{ Period }
+
+var monthsOrMinutes = regexp.MustCompile(`^\d+m$`)
+
+// UnmarshalText refuses a period that may have been meant as months.
+func (a *Age) UnmarshalText(text []byte) error {
+	if monthsOrMinutes.Match(text) {
+		return fmt.Errorf(`%q would be minutes, not months; give days, like "180d"`, text)
+	}
+	return a.Period.UnmarshalText(text)
 }
 
 // A Count is a whole number above zero.

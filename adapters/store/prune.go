@@ -17,7 +17,20 @@ const (
 	rowsPerPrune   = 500
 	// RunsKept is how long the record of a sweep is kept, at most.
 	RunsKept = 30 * 24 * time.Hour
+
+	factRetention fact = "retention"
 )
+
+// PublishRetention tells commands what a server keeps.
+func (s *Store) PublishRetention(ctx context.Context, keep reconcile.Retention) error {
+	return writeFact(ctx, s.writer, factRetention, &keep)
+}
+
+// Retention returns what a server last published, or zero.
+func (s *Store) Retention(ctx context.Context) (keep reconcile.Retention, err error) {
+	err = readFact(ctx, s, factRetention, &keep)
+	return keep, err
+}
 
 // Pruned counts what a pruning removed.
 type Pruned struct {
@@ -61,16 +74,19 @@ func inBatches(ctx context.Context, batch func() (more bool, err error)) error {
 	}
 }
 
-// trimLog deletes the old rows at the start of a table whose ids rise with time.
-func (s *Store) trimLog(ctx context.Context, table, timeColumn string, before reconcile.Instant) (deleted int64, err error) {
-	query := `DELETE FROM ` + table + ` WHERE id IN (
-		SELECT id FROM (SELECT id, ` + timeColumn + ` AS at FROM ` + table + ` ORDER BY id LIMIT ?) first WHERE at < ?)`
+func (s *Store) deleteInBatches(ctx context.Context, query string, args ...any) (deleted int64, err error) {
 	err = inBatches(ctx, func() (bool, error) {
-		rows, err := s.exec(ctx, query, rowsPerPrune, before)
+		rows, err := s.exec(ctx, query, args...)
 		deleted += rows
 		return rows > 0, err
 	})
 	return deleted, err
+}
+
+// trimLog deletes the old rows at the start of a table whose ids rise with time.
+func (s *Store) trimLog(ctx context.Context, table, timeColumn string, before reconcile.Instant) (int64, error) {
+	return s.deleteInBatches(ctx, `DELETE FROM `+table+` WHERE id IN (
+		SELECT id FROM (SELECT id, `+timeColumn+` AS at FROM `+table+` ORDER BY id LIMIT ?) first WHERE at < ?)`, rowsPerPrune, before)
 }
 
 // shrinkOrders rewrites the closed orders that meet a condition and have not changed since before.

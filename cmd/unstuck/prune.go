@@ -28,14 +28,25 @@ func pruneCommand() *cli.Command {
 		Name:  "prune",
 		Usage: "erase and remove what is past its retention",
 		Description: "A server does this every hour. It is safe beside one, and never touches open work.\n" +
-			"A pruned order's id can still never charge again.",
+			"A period that is not given is the server's. A pruned order's id can still never charge again.",
 		Flags:  append(optionFlags(func(key string) bool { return key == "erase_after" || key == "keep_for" }), jsonFlag()),
 		Action: withProgram(pruneNow),
 	}
 }
 
 func pruneNow(ctx context.Context, cmd *cli.Command, p *program) error {
-	pruned, err := p.prune(ctx)
+	keep, err := p.store.Retention(ctx)
+	if err != nil {
+		return err
+	}
+	// A default must not erase what the server is set to keep.
+	if keep.EraseAfter == 0 || p.settings.Given("erase_after") {
+		keep.EraseAfter = p.settings.EraseAfter.Length()
+	}
+	if keep.KeepFor == 0 || p.settings.Given("keep_for") {
+		keep.KeepFor = p.settings.KeepFor.Length()
+	}
+	pruned, err := p.prune(ctx, keep)
 	if err != nil {
 		return err
 	}
@@ -49,9 +60,8 @@ func pruneNow(ctx context.Context, cmd *cli.Command, p *program) error {
 }
 
 // prune goes on past a part that fails.
-func (p *program) prune(ctx context.Context) (pruned pruning, err error) {
+func (p *program) prune(ctx context.Context, keep reconcile.Retention) (pruned pruning, err error) {
 	now := reconcile.Now()
-	keep := reconcile.Retention{EraseAfter: p.settings.EraseAfter.Length(), KeepFor: p.settings.KeepFor.Length()}
 	var failures [4]error
 	pruned.SignIns, failures[0] = p.access.Prune(ctx)
 	pruned.BulkJobs, failures[1] = bulk.New(bulk.Config{Store: p.store}).Prune(ctx, now.Add(-keep.KeepFor))
@@ -61,7 +71,11 @@ func (p *program) prune(ctx context.Context) (pruned pruning, err error) {
 }
 
 func (s *server) pruneOnTimer(ctx context.Context) error {
-	pruned, err := s.prune(ctx)
+	keep := reconcile.Retention{EraseAfter: s.settings.EraseAfter.Length(), KeepFor: s.settings.KeepFor.Length()}
+	if err := s.store.PublishRetention(ctx, keep); err != nil {
+		return err
+	}
+	pruned, err := s.prune(ctx, keep)
 	if pruned.Orders+pruned.Erased > 0 {
 		s.log.Info("pruned", "orders", pruned.Orders, "erased", pruned.Erased)
 	}

@@ -29,13 +29,14 @@ func (s *Store) ChangeAccess(ctx context.Context, work func(tx access.Tx) error)
 }
 
 // PruneAccess deletes the passes and the counts of guesses that have expired.
-func (s *Store) PruneAccess(ctx context.Context, now reconcile.Instant) (int64, error) {
-	passes, err := s.exec(ctx, `DELETE FROM passes WHERE expires_at <= ?`, now)
-	if err != nil {
-		return 0, err
+func (s *Store) PruneAccess(ctx context.Context, now reconcile.Instant) (deleted int64, err error) {
+	for _, table := range []string{`passes`, `guesses`} {
+		rows, err := s.deleteInBatches(ctx, `DELETE FROM `+table+` WHERE hash `+s.among(`SELECT hash FROM `+table+` WHERE expires_at <= ? LIMIT ?`), now, rowsPerPrune)
+		if deleted += rows; err != nil {
+			return deleted, err
+		}
 	}
-	guesses, err := s.exec(ctx, `DELETE FROM guesses WHERE expires_at <= ?`, now)
-	return passes + guesses, err
+	return deleted, nil
 }
 
 // findRow reads the one row that a query may have.
@@ -128,11 +129,11 @@ func (a accessRecords) Token(ctx context.Context, name string) (access.Token, bo
 }
 
 func (a accessRecords) TokenByHash(ctx context.Context, hash string) (access.Token, bool, error) {
-	return findRow[access.Token](ctx, a.db, selectTokens+`WHERE hash = ?`, hash)
+	return findRow[access.Token](ctx, a.db, selectTokens+`WHERE hash = ? AND NOT suspended`, hash)
 }
 
 func (a accessRecords) Tokens(ctx context.Context) ([]access.Token, error) {
-	return findRows[access.Token](ctx, a.db, selectTokens+`ORDER BY name`)
+	return findRows[access.Token](ctx, a.db, selectTokens+`WHERE NOT suspended ORDER BY name`)
 }
 
 func (a accessRecords) AddToken(ctx context.Context, t access.Token, hash string) error {

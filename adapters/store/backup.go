@@ -65,6 +65,9 @@ func RestoreFile(ctx context.Context, file, database string, mend Mending) error
 // Restore mends a database in place, and ends every sign-in, since some may have been revoked
 // after the backup. Until it has finished, [Open] refuses the database.
 func Restore(ctx context.Context, database string, mend Mending) (err error) {
+	if err := requireLoaded(ctx, database); err != nil {
+		return err
+	}
 	s, err := open(ctx, database)
 	if err != nil {
 		return err
@@ -81,9 +84,27 @@ func Restore(ctx context.Context, database string, mend Mending) (err error) {
 			return err
 		}
 		_, err := tx.ExecContext(ctx, `DELETE FROM passes; DELETE FROM facts WHERE name = '`+string(factUnrestored)+`'`+
-			s.pick(``, `; UPDATE facts SET value = (SELECT value FROM table_identity) WHERE name = 'table_identity'`))
+			s.pick(``, `; DROP TABLE newest_table; CREATE TABLE newest_table ();
+				UPDATE facts SET value = (SELECT value FROM table_identity) WHERE name = 'table_identity'`))
 		return err
 	})
+}
+
+// requireLoaded keeps a restore from making a new installation of a PostgreSQL database that no
+// dump was loaded into. Its request ids would be new, and a repeated order would be charged again.
+func requireLoaded(ctx context.Context, database string) error {
+	if !IsPostgres(database) {
+		return nil
+	}
+	s, err := connectPostgres(database)
+	if err != nil {
+		return err
+	}
+	var loaded bool
+	if err = s.get(ctx, &loaded, `SELECT to_regclass('schema_versions') IS NOT NULL`); err == nil && !loaded {
+		err = errors.New("this database has no tables of unstuck; load the dump into it with pg_restore first")
+	}
+	return errors.Join(err, s.Close())
 }
 
 // copyDatabase works on a draft beside the target, so that the target is either whole or absent.

@@ -81,7 +81,7 @@ func TestBackupAndRestoreOverwriteNothingAndLeaveNothingWhenTheyFail(t *testing.
 func TestARestoreThatWasCutShortMustBeRunAgain(t *testing.T) {
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		ctx := t.Context()
-		require.NoError(t, store.Reach(ctx, database))
+		storetest.Open(t, database)
 		require.Error(t, store.Restore(ctx, database, func(context.Context, *store.Store) error { return context.Canceled }))
 		_, err := store.Open(ctx, database)
 		require.ErrorIs(t, err, store.ErrUnrestored)
@@ -93,4 +93,12 @@ func TestARestoreThatWasCutShortMustBeRunAgain(t *testing.T) {
 		require.NoError(t, err)
 		assert.NotZero(t, at)
 	})
+}
+
+func TestARestoreMakesNoNewInstallationOfAnEmptyDatabase(t *testing.T) {
+	database := storetest.Postgres(t)
+	for range 2 {
+		require.ErrorContains(t, store.Restore(t.Context(), database, mendNothing), "pg_restore first")
+	}
+	require.NoError(t, store.Reach(t.Context(), database))
 }

@@ -130,3 +130,14 @@ func TestOldLogsAndEmptyCountersArePruned(t *testing.T) {
 		assert.Equal(t, backlog, after)
 	})
 }
+
+func TestExpiredGuessesArePrunedInBatches(t *testing.T) {
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		s := storetest.Open(t, database)
+		storetest.Connect(t, database).MustExec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1300)
+			INSERT INTO guesses SELECT 'hash' || i, 1, i FROM n`)
+		deleted, err := s.PruneAccess(t.Context(), 1200)
+		require.NoError(t, err)
+		assert.EqualValues(t, 1200, deleted)
+	})
+}

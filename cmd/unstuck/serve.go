@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
+	"slices"
 
 	"github.com/urfave/cli/v3"
 
 	"unstuck/adapters/config"
+	"unstuck/reconcile/access"
 )
 
 func serveCommand() *cli.Command {
@@ -50,15 +53,31 @@ func warnOfGaps(ctx context.Context, p *program) error {
 	for _, gap := range p.settings.Gaps() {
 		p.log.Warn(gap)
 	}
-	hasUsers, err := p.access.HasUsers(ctx)
+	return errors.Join(warnOfNoUser(ctx, p), warnOfNoToken(ctx, p))
+}
+
+func warnOfNoUser(ctx context.Context, p *program) error {
+	users, err := p.access.Users(ctx)
+	switch {
+	case err != nil || p.settings.OIDC != nil:
+	case len(users) == 0:
+		p.log.Warn("there is no user, so nobody can sign in to the console; add one with: unstuck user add NAME --role admin")
+	case !slices.ContainsFunc(users, func(u access.User) bool { return !u.Disabled }):
+		p.log.Warn("every user is disabled, as after a restore, so nobody can sign in to the console; run: unstuck user enable NAME")
+	}
+	return err
+}
+
+func warnOfNoToken(ctx context.Context, p *program) error {
+	suspended, err := p.store.SuspendedTokens(ctx)
 	if err != nil {
 		return err
 	}
-	if !hasUsers && p.settings.OIDC == nil {
-		p.log.Warn("there is no user, so nobody can sign in to the console; add one with: unstuck user add NAME --role admin")
+	for _, token := range suspended {
+		p.log.Warn("a restore has suspended an API token, so it is refused; run unstuck token enable NAME, or unstuck token revoke NAME", "name", token.Name)
 	}
 	tokens, err := p.access.Tokens(ctx)
-	if err == nil && len(tokens) == 0 && !p.access.HasStaticToken() {
+	if err == nil && len(tokens)+len(suspended) == 0 && !p.access.HasStaticToken() {
 		p.log.Warn("there is no API token, so the API refuses everyone; set UNSTUCK_API_TOKEN, or add one with: unstuck token add NAME --role shop")
 	}
 	return err

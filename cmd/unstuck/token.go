@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -20,6 +22,7 @@ func tokenCommand() *cli.Command {
 				Flags: []cli.Flag{roleFlag(reconcile.Roles), jsonFlag()},
 			},
 			{Name: "list", Usage: "list the stored tokens", Flags: []cli.Flag{jsonFlag()}, Action: withProgram(listTokens)},
+			{Name: "enable", Usage: "let a token that a restore suspended work again", ArgsUsage: "NAME", Flags: []cli.Flag{jsonFlag()}, Action: withProgram(enableToken)},
 			{Name: "revoke", Usage: "revoke a token on every replica", ArgsUsage: "NAME", Flags: []cli.Flag{jsonFlag()}, Action: withProgram(revokeToken)},
 		},
 	}
@@ -50,6 +53,7 @@ func addToken(ctx context.Context, cmd *cli.Command, p *program) error {
 type listedToken struct {
 	access.Token
 	CreatedAt time.Time `json:"created_at"`
+	Suspended bool      `json:"suspended,omitzero"`
 }
 
 func listTokens(ctx context.Context, cmd *cli.Command, p *program) error {
@@ -57,12 +61,35 @@ func listTokens(ctx context.Context, cmd *cli.Command, p *program) error {
 	if err != nil {
 		return err
 	}
-	return printList(cmd, "tokens", tokens,
-		func(t access.Token) listedToken { return listedToken{t, t.CreatedAt.Time()} },
-		[]string{"NAME", "ROLE", "ENDS IN", "CREATED", "BY"},
+	suspended, err := p.store.SuspendedTokens(ctx)
+	if err != nil {
+		return err
+	}
+	return printList(cmd, "tokens", append(tokens, suspended...),
+		func(t access.Token) listedToken {
+			return listedToken{t, t.CreatedAt.Time(), slices.Contains(suspended, t)}
+		},
+		[]string{"NAME", "ROLE", "STATE", "ENDS IN", "CREATED", "BY"},
 		func(t access.Token) []string {
-			return []string{t.Name, string(t.Role), t.Ending, moment(ctx, t.CreatedAt), t.CreatedBy}
+			state := "enabled"
+			if slices.Contains(suspended, t) {
+				state = "suspended"
+			}
+			return []string{t.Name, string(t.Role), state, t.Ending, moment(ctx, t.CreatedAt), t.CreatedBy}
 		})
+}
+
+func enableToken(ctx context.Context, cmd *cli.Command, p *program) error {
+	args, err := arguments(cmd, 1)
+	if err != nil {
+		return err
+	}
+	name := strings.ToLower(args[0])
+	entry := reconcile.AuditEntry{At: reconcile.Now(), Actor: commandActor(), Action: access.ActionTokenAdd, Target: "token:" + name, Note: "enabled after a restore"}
+	if err := p.store.EnableToken(ctx, name, entry); err != nil {
+		return err
+	}
+	return report(cmd, change{args[0], cmd.Name}, "Enabled %s.", args[0])
 }
 
 func revokeToken(ctx context.Context, cmd *cli.Command, p *program) error {

@@ -193,7 +193,8 @@ CREATE TABLE tokens (
     role       text NOT NULL,
     ending     text NOT NULL,
     created_by text NOT NULL,
-    created_at bigint NOT NULL
+    created_at bigint NOT NULL,
+    suspended  boolean NOT NULL DEFAULT false -- by a restore, until someone enables it
 );
 
 -- Password guesses, counted until a window ends.
@@ -362,9 +363,11 @@ CREATE TRIGGER inbox_adopted AFTER INSERT ON orders FOR EACH ROW WHEN (NEW.adopt
 CREATE INDEX orders_with_metadata ON orders (created_at, id) WHERE strpos(spec, '"metadata":{') > 0;
 
 -- Tables that are loaded from a dump get new object ids, which is how a restore is noticed.
--- Replication and pg_upgrade keep them.
+-- Replication and pg_upgrade keep them. Two new clusters give one dump the same ids, so a restore
+-- makes newest_table anew: it is then younger than the indexes, which no loaded table is.
+CREATE TABLE newest_table ();
 CREATE VIEW table_identity AS
-SELECT format('%s %s', 'facts'::regclass::oid, 'orders'::regclass::oid) AS value;
+SELECT format('%s %s %s', 'facts'::regclass::oid, 'orders'::regclass::oid, to_regclass('newest_table')::oid) AS value;
 INSERT INTO facts (name, value) SELECT 'table_identity', value FROM table_identity;
 
 -- One row: the open incidents, the latest alerts and how far each channel has got with them.

@@ -190,7 +190,8 @@ CREATE TABLE tokens (
     role       TEXT NOT NULL,
     ending     TEXT NOT NULL,
     created_by TEXT NOT NULL,
-    created_at INTEGER NOT NULL
+    created_at INTEGER NOT NULL,
+    suspended  INTEGER NOT NULL DEFAULT 0 -- by a restore, until someone enables it
 ) STRICT, WITHOUT ROWID;
 
 -- Password guesses, counted until a window ends.

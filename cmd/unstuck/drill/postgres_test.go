@@ -7,11 +7,32 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"unstuck/adapters/store/storetest"
 )
+
+// A new cluster gives the tables of a dump the same object ids each time.
+func TestADumpIsNoticedInOneNewClusterAfterAnother(t *testing.T) {
+	database := storetest.Postgres(t)
+	s := newShop(t, database)
+	s.mustRun("token", "add", "warehouse", "--role", "shop")
+	for range 2 {
+		dump, next := filepath.Join(t.TempDir(), "dump"), urlOf(startPrimary(t).address())
+		runPostgresProgram(t, "pg_dump", "--format=custom", "--file", dump, database)
+		runPostgresProgram(t, "pg_restore", "--single-transaction", "--no-owner", "--dbname", next, dump)
+		database = next
+		s.set("DATABASE=" + database)
+		output, _ := s.run("status")
+		require.Contains(t, output, "run unstuck restore")
+		s.mustRun("restore")
+		s.mustRun("status")
+	}
+}
 
 func TestPostgresIsKilledAndRestarted(t *testing.T) {
 	database := startPrimary(t)

@@ -130,11 +130,10 @@ func (l *load) acknowledgeToo(ids []string) {
 	l.acknowledged = append(l.acknowledged, ids...)
 }
 
-func TestARestoreEndsSignInsPausesBulkJobsAndSaysWhoHasAccess(t *testing.T) {
+func TestARestoreEndsSignInsAndPausesBulkJobs(t *testing.T) {
 	t.Parallel()
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		s, db, ctx := newShop(t, database), storetest.Open(t, database), t.Context()
-		s.mustRun("token", "add", "warehouse", "--role", "shop")
 		sql := storetest.Connect(t, database)
 		sql.MustExec(`INSERT INTO users VALUES ('aiko', 'admin', false, '', '', '', 0, 0)`)
 		sql.MustExec(`INSERT INTO passes VALUES ('hash', 'session', 'aiko', '', '', 0, 9000000000000)`)
@@ -145,7 +144,7 @@ func TestARestoreEndsSignInsPausesBulkJobsAndSaysWhoHasAccess(t *testing.T) {
 		})
 		require.NoError(t, err)
 
-		assert.JSONEq(t, `{"open_orders": 0, "paused_bulk_jobs": 1, "users": ["aiko"], "tokens": ["warehouse"]}`, s.mustRun("restore", "--json"))
+		assert.JSONEq(t, `{"open_orders": 0, "paused_bulk_jobs": 1, "disabled_users": [], "suspended_tokens": []}`, s.mustRun("restore", "--json"))
 		job, err := db.BulkJob(ctx, "refunds")
 		require.NoError(t, err)
 		assert.Equal(t, bulk.Paused, job.State)

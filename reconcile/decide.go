@@ -257,7 +257,7 @@ func (d *decision) newRequest(line int) *Request {
 }
 
 func (d *decision) appendRequest(line int) *Request {
-	d.o.Requests = append(d.o.Requests, Request{Line: line})
+	d.o.Requests = append(slices.Grow(d.o.Requests, max(d.o.Lines()-len(d.o.Requests), 1)), Request{Line: line})
 	r := &d.o.Requests[len(d.o.Requests)-1]
 	_, attempt := d.position(r)
 	r.ID = requestID(d.stem(), line, attempt)

@@ -114,13 +114,14 @@ func (c *committer) next() []*write {
 // commit halves a batch that one of its saves spoils, until that save fails alone.
 func (c *committer) commit(batch []*write) {
 	err := c.writer.commit(batch)
-	if err != nil && len(batch) > 1 && c.writer.spoiledByOne(err) {
+	spoiled := err != nil && c.writer.spoiledByOne(err)
+	if spoiled && len(batch) > 1 {
 		c.commit(batch[:len(batch)/2])
 		c.commit(batch[len(batch)/2:])
 		return
 	}
-	c.failing.Store(err != nil && !c.writer.spoiledByOne(err))
-	if err != nil && c.writer.spoiledByOne(err) {
+	c.failing.Store(err != nil && !spoiled)
+	if spoiled {
 		err = fmt.Errorf("%w: %w", reconcile.ErrUnsavable, err)
 	}
 	for _, w := range batch {

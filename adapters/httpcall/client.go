@@ -1,19 +1,20 @@
-// Package httpcall is the HTTP plumbing that the adapters share: one try per call, no redirects,
-// bounded replies, and error texts that are safe to store and show.
+// Package httpcall is how the adapters call out: one try per call, no redirects, bounded replies,
+// and error texts that are safe to store and show.
+//
+// It speaks HTTP/1.1 through net/http's writer and parser, but not through its Transport. That
+// resends some requests by itself, does not tell whether a failed one went out, and spends two
+// goroutines on each connection, which with slow providers is a quarter of the server's time.
 package httpcall
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
-	"strings"
-	"time"
 )
 
 // The limits of one reply. A reply past them is an unknown outcome.
@@ -22,87 +23,17 @@ const (
 	MaxHeaderBytes = 64 << 10
 )
 
-const (
-	// A connection attempt outlives the call that began it, so it needs a limit of its own.
-	connectTimeout = 30 * time.Second
-	// Shorter than the 60 s after which common load balancers close an idle connection: a request
-	// that races with that close has an unknown outcome.
-	idleTimeout = 45 * time.Second
-)
-
 var errNotSent = errors.New("not sent")
 
-// A Client calls one destination. It is an [http.RoundTripper].
-type Client struct{ transport *http.Transport }
+// A Client calls one destination.
+type Client struct {
+	dialer dialer
+	idle   pool
+}
 
 // New returns a client that keeps a connection for each of concurrency calls in flight.
 func New(concurrency int) *Client {
-	// HTTP/2 replays requests after some stream errors, and one dead connection fails every call.
-	var protocols http.Protocols
-	protocols.SetHTTP1(true)
-	return &Client{&http.Transport{
-		Protocols:              &protocols,
-		Proxy:                  http.ProxyFromEnvironment,
-		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSHandshakeTimeout:    connectTimeout,
-		MaxIdleConnsPerHost:    concurrency,
-		IdleConnTimeout:        idleTimeout,
-		MaxResponseHeaderBytes: MaxHeaderBytes,
-		// Calls are small, and there may be thousands of connections.
-		ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10,
-		DisableCompression: true,
-	}}
-}
-
-// HTTPClient returns c for a library that wants an [http.Client]. Give its errors to [Failed].
-func (c *Client) HTTPClient() *http.Client {
-	return &http.Client{
-		Transport:     c,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-}
-
-// CloseIdleConnections closes the connections that no call is using.
-func (c *Client) CloseIdleConnections() { c.transport.CloseIdleConnections() }
-
-// RoundTrip sends a changing request at most once. Reading the reply fails past [MaxReplyBytes].
-func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
-	return c.send(req.Context(), req)
-}
-
-func (c *Client) send(ctx context.Context, req *http.Request) (*http.Response, error) {
-	// net/http asks for another connection only if nothing was written to the first, or the
-	// request changes nothing. So without a connection in hand, nothing was sent.
-	connected := false
-	req = req.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GetConn: func(string) { connected = false },
-		GotConn: func(httptrace.GotConnInfo) { connected = true },
-	}))
-	req.Header = withoutReplay(req.Header)
-	res, err := c.transport.RoundTrip(req)
-	if err != nil {
-		if !connected {
-			err = fmt.Errorf("%w: %w", errNotSent, err)
-		}
-		return nil, err
-	}
-	if res.ContentLength < 0 || res.ContentLength > MaxReplyBytes {
-		res.Body = http.MaxBytesReader(nil, res.Body, MaxReplyBytes)
-	}
-	return res, nil
-}
-
-// withoutReplay spells the idempotency headers in lower case. To a server that is the same, but
-// net/http takes the usual spelling as leave to resend a request whose connection broke.
-func withoutReplay(header http.Header) http.Header {
-	for _, name := range [...]string{"Idempotency-Key", "X-Idempotency-Key"} {
-		if values, ok := header[name]; ok {
-			header = header.Clone()
-			delete(header, name)
-			header[strings.ToLower(name)] = values
-		}
-	}
-	return header
+	return &Client{dialer{proxyFor: http.ProxyFromEnvironment}, pool{size: concurrency, waiting: map[origin][]*connection{}}}
 }
 
 // A Request is only read, so calls may share its URL and Header.
@@ -113,32 +44,71 @@ type Request struct {
 	Body   []byte
 }
 
-// Do sends r and reads the whole reply, within the context's deadline.
+// Do sends r at most once, and reads the whole reply, within the context's deadline.
 func (c *Client) Do(ctx context.Context, r Request) Reply {
 	req := http.Request{Method: r.Method, URL: r.URL, Header: r.Header, ContentLength: int64(len(r.Body))}
-	if body := r.Body; len(body) > 0 {
-		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-		req.Body = io.NopCloser(bytes.NewReader(body))
+	if len(r.Body) > 0 {
+		req.Body = io.NopCloser(bytes.NewReader(r.Body))
 	}
 	if user := r.URL.User; user != nil && r.Header.Get("Authorization") == "" {
 		password, _ := user.Password()
 		req.Header = r.Header.Clone()
 		req.SetBasicAuth(user.Username(), password)
 	}
-	res, err := c.send(ctx, &req)
+	return c.send(ctx, &req)
+}
+
+func (c *Client) send(ctx context.Context, req *http.Request) Reply {
+	to := origin{req.URL.Scheme, req.URL.Host}
+	conn, err := c.connect(ctx, to)
 	if err != nil {
-		return Reply{Err: err}
+		return Reply{Err: fmt.Errorf("%w: %w", errNotSent, err)}
 	}
-	defer res.Body.Close()
-	reply := Reply{Status: res.StatusCode, Header: res.Header}
-	if res.ContentLength >= 0 && res.ContentLength <= MaxReplyBytes {
-		reply.Body = make([]byte, res.ContentLength)
-		_, reply.Err = io.ReadFull(res.Body, reply.Body)
-	} else {
-		reply.Body, reply.Err = io.ReadAll(res.Body)
+	reply, reusable := conn.exchange(ctx, req)
+	if !reusable || !c.idle.put(to, conn) {
+		conn.close()
 	}
 	return reply
 }
+
+func (c *Client) connect(ctx context.Context, to origin) (*connection, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if conn := c.idle.take(to); conn != nil {
+		return conn, nil
+	}
+	conn, err := c.dialer.dial(ctx, to)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return conn, nil
+}
+
+// HTTPClient returns c for a library that wants an [http.Client]. Give its errors to [Failed].
+func (c *Client) HTTPClient() *http.Client {
+	return &http.Client{
+		Transport:     c,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// RoundTrip is [Client.Do] for an [http.Client]. A reply that broke off fails when its body is read.
+func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.Body != nil {
+		defer req.Body.Close()
+	}
+	reply := c.send(req.Context(), req)
+	if reply.Status == 0 {
+		return nil, reply.Err
+	}
+	body := io.MultiReader(bytes.NewReader(reply.Body), ending{cmp.Or(reply.Err, io.EOF)})
+	return &http.Response{StatusCode: reply.Status, Header: reply.Header, ContentLength: -1, Body: io.NopCloser(body), Request: req}, nil
+}
+
+type ending struct{ err error }
+
+func (e ending) Read([]byte) (int, error) { return 0, e.err }
 
 // JSONHeader returns a new header for requests that send and accept JSON.
 func JSONHeader() http.Header {

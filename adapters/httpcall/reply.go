@@ -87,6 +87,8 @@ func describe(err error) string {
 		return "interrupted"
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return "connection refused"
+	case errors.Is(err, errProxy):
+		return "the proxy made no tunnel; check HTTPS_PROXY, which must start with http://"
 	case is[*tls.CertificateVerificationError](err):
 		return "the TLS certificate is not trusted"
 	case is[tls.RecordHeaderError](err):

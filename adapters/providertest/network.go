@@ -21,7 +21,7 @@ type network struct {
 	fault  fault
 	skip   int // requests to let through before the fault
 	struck bool
-	// lasting keeps the fault for reads, which net/http may repeat after a reset.
+	// lasting keeps the fault through the reads that come before a change.
 	lasting bool
 	// changes holds the requests other than GET since the last call to takeChanges.
 	changes []string

@@ -12,7 +12,7 @@ import (
 // same however long the history is. SQLite has no statistics here, and is told the index.
 // In every query, o is an order and s its row in stuck_orders.
 
-const newestFirst = `o.created_at DESC, o.id DESC`
+const newestFirst, nearestFirst = `o.created_at DESC, o.id DESC`, `s.deadline, s.order_id`
 
 // A fragment is a piece of SQL with its parameters.
 type fragment struct {
@@ -45,12 +45,21 @@ func (s *Store) indexedBy(index string) string { return s.pick(` INDEXED BY `+in
 // thenJoin keeps the order of two tables. CROSS JOIN is how SQLite is told so.
 func (s *Store) thenJoin() string { return s.pick(` CROSS JOIN `, ` JOIN `) }
 
+// datedPage is the longest page of stuck orders that is picked from their range of dates. Longer ones
+// belong to a walk through all of them, which would read that range again for each.
+const datedPage = 100
+
+func dated(f reconcile.Filter) bool { return f.From != 0 || f.To != 0 }
+
 // listSource is what follows FROM, up to the sorting, in a list of which most rows are read.
 func (s *Store) listSource(f reconcile.Filter, rest conditions, most int64) fragment {
 	switch {
 	case f.Stuck() && ownIndex(f) != "":
 		return fill(`orders o`+s.indexedBy(ownIndex(f))+s.thenJoin()+`stuck_orders s ON s.order_id = o.id WHERE @`,
 			allOf(bucketOf(f), stuckStateOf(f), traitsOf(f), rest))
+	case f.Stuck() && dated(f) && most <= datedPage:
+		return fill(`(SELECT s.order_id, s.deadline FROM stuck_orders s`+s.indexedBy(`stuck_orders_by_creation`)+` WHERE @ ORDER BY `+nearestFirst+` LIMIT @) s`+
+			s.thenJoin()+`orders o ON o.id = s.order_id`, allOf(bucketOf(f), stuckStateOf(f), rest), parameter(most))
 	case f.Stuck():
 		return fill(`stuck_orders s`+s.indexedBy(`stuck_orders_by_deadline`)+s.thenJoin()+`orders o ON o.id = s.order_id WHERE @`,
 			allOf(bucketOf(f), stuckStateOf(f), traitsOf(f), rest))
@@ -105,7 +114,7 @@ func (s *Store) countSource(f reconcile.Filter, most int64) fragment {
 // countFromCounters takes from a bucket's counters the orders that are too young for the filter,
 // which are the end of each cause's range in an index.
 func (s *Store) countFromCounters(f reconcile.Filter) (query fragment, told bool) {
-	if !f.Stuck() || f.Status != "" || f.From != 0 || f.To != 0 || len(traitsOf(f).clauses) > 0 {
+	if !f.Stuck() || dated(f) || len(traitsOf(f).clauses) > 0 {
 		return query, false
 	}
 	bucket, young := allOf(bucketOf(f)), fragment{sql: `0`}
@@ -198,11 +207,11 @@ func bucketOf(f reconcile.Filter) (where conditions) {
 	where.add(f.Provider != "", `s.provider = ?`, f.Provider)
 	where.add(f.Exposure != "", `s.exposure = ?`, f.Exposure)
 	where.add(f.Currency != "", `s.currency = ?`, f.Currency)
+	where.add(f.Status != "", `s.status = ?`, f.Status)
 	return where
 }
 
 func stuckStateOf(f reconcile.Filter) (where conditions) {
-	where.add(f.Status != "", `s.status = ?`, f.Status)
 	where.add(f.OlderThan > 0, `s.since <= ?`, oldEnough(f))
 	where.add(f.From != 0, `s.created_at >= ?`, f.From)
 	where.add(f.To != 0, `s.created_at < ?`, f.To)

@@ -39,7 +39,7 @@ func (s *Store) orderPage(ctx context.Context, columns string, f reconcile.Filte
 	}
 	key, beyond, sorted := `o.created_at`, `(o.created_at, o.id) < (?, ?)`, newestFirst
 	if f.Stuck() {
-		key, beyond, sorted = `s.deadline`, `(s.deadline, s.order_id) > (?, ?)`, `s.deadline, s.order_id`
+		key, beyond, sorted = `s.deadline`, `(s.deadline, s.order_id) > (?, ?)`, nearestFirst
 	}
 	var rest conditions
 	if after != "" {

@@ -59,7 +59,7 @@ func TestEveryWayToAListFindsTheSameOrders(t *testing.T) {
 				}
 				return cmp.Or(cmp.Compare(b.CreatedAt, a.CreatedAt), cmp.Compare(b.ID, a.ID))
 			})
-			require.Equal(t, idsOf(want), everyPage(t, s, f, 7), "%+v", f)
+			require.Equal(t, idsOf(want), everyPage(t, s, f, anyOf(dice, 7, 7, reconcile.MaxPage)), "%+v", f)
 			count, err := s.CountOrders(t.Context(), f, 1000)
 			require.NoError(t, err)
 			require.EqualValues(t, len(want), count, "%+v", f)
@@ -124,12 +124,15 @@ func TestANarrowListCostsTheSameInAnOutage(t *testing.T) {
 		db.MustExec(numbers + `INSERT INTO orders (id, version, user_id, currency, amount, payment_provider, stock_provider, status, created_at, updated_at, due_at, spec, progress, history)
 			SELECT 'o' || n, 2, 'u' || n, 'JPY', 1, 'pay', 'stock', 'accepted', 2000, 2000, 3600000, spec, progress, history FROM numbers, orders`)
 		db.MustExec(numbers + `INSERT INTO stuck_orders (order_id, cause, needs_person, provider, step, exposure, currency, status, since, deadline, created_at)
-			SELECT 'o' || n, 'provider_down', false, 'pay', 'capture', 'held', 'JPY', 'accepted', 2000, n, 1000 FROM numbers`)
-		db.MustExec(fmt.Sprintf(`INSERT INTO stuck_counts VALUES ('provider_down', false, 'pay', 'capture', 'held', 'JPY', 0, %d, %[1]d)`, outage))
+			SELECT 'o' || n, 'provider_down', false, 'pay', 'capture', 'held', 'JPY', 'accepted', 2000, n, 500 FROM numbers`)
+		db.MustExec(fmt.Sprintf(`INSERT INTO stuck_counts VALUES ('provider_down', false, 'pay', 'capture', 'held', 'JPY', 'accepted', 0, %d, %[1]d)`, outage))
 		if store.IsPostgres(database) {
 			db.MustExec(`ANALYZE`) // as autovacuum would
 		}
-		for _, f := range []reconcile.Filter{{Status: reconcile.Canceling}, {Step: reconcile.StepVoid}, {Attention: reconcile.AnyStuck, Currency: "KWD", OlderThan: time.Hour}} {
+		for _, f := range []reconcile.Filter{
+			{Status: reconcile.Canceling}, {Step: reconcile.StepVoid}, {Attention: reconcile.AnyStuck, Currency: "KWD", OlderThan: time.Hour},
+			{Attention: reconcile.AnyStuck, Status: reconcile.Canceling}, {Attention: reconcile.AnyStuck, From: 1000},
+		} {
 			before := reads()
 			require.Equal(t, []string{"rare"}, everyPage(t, s, f, 50), "%+v", f)
 			count, err := s.CountOrders(ctx, f, outage)

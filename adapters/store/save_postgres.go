@@ -110,10 +110,10 @@ var postgresParts = [partKinds]struct{ columns, sql string }{
 		`INSERT INTO audit (target, at, actor, role, via, action, effect, note, denial) SELECT *, '' FROM @rows` + ifSaved,
 	},
 	addedCounts: {
-		`id text, cause text, needs_person boolean, provider text, step text, exposure text, currency text, orders bigint, amount bigint`,
-		`INSERT INTO stuck_counts AS c (cause, needs_person, provider, step, exposure, currency, shard, orders, amount)
-		SELECT cause, needs_person, provider, step, exposure, currency, ` + shard + `, sum(orders), sum(amount) FROM @rows` + ifSaved + `
-		GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2, 3, 4, 5, 6
+		`id text, cause text, needs_person boolean, provider text, step text, exposure text, currency text, status text, orders bigint, amount bigint`,
+		`INSERT INTO stuck_counts AS c (cause, needs_person, provider, step, exposure, currency, status, shard, orders, amount)
+		SELECT cause, needs_person, provider, step, exposure, currency, status, ` + shard + `, sum(orders), sum(amount) FROM @rows` + ifSaved + `
+		GROUP BY 1, 2, 3, 4, 5, 6, 7 ORDER BY 1, 2, 3, 4, 5, 6, 7
 		ON CONFLICT ON CONSTRAINT stuck_counts_pkey DO UPDATE SET orders = c.orders + excluded.orders, amount = c.amount + excluded.amount`,
 	},
 	addedActivity: {
@@ -211,7 +211,7 @@ func (b *postgresBatch) add(w *write) {
 	}
 	for _, c := range w.counts {
 		row(addedCounts).text(string(c.Cause)).flag(c.NeedsPerson).
-			text(c.Provider, string(c.Step), string(c.Exposure), string(c.Currency)).number(c.orders, c.amount)
+			text(c.Provider, string(c.Step), string(c.Exposure), string(c.Currency), string(c.status)).number(c.orders, c.amount)
 	}
 	for _, milestone := range w.milestones {
 		row(addedActivity).number(w.slot()).text(string(milestone), o.PaymentProvider, string(o.Money.Currency)).number(o.Money.Amount)

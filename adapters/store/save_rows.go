@@ -30,14 +30,19 @@ type write struct {
 	done  chan error
 }
 
-type stuckRow struct {
+// A counter is the key of a row of stuck_counts.
+type counter struct {
 	reconcile.Bucket
-	status          reconcile.Status
+	status reconcile.Status
+}
+
+type stuckRow struct {
+	counter
 	since, deadline reconcile.Instant
 }
 
 type countChange struct {
-	reconcile.Bucket
+	counter
 	orders, amount int64
 }
 
@@ -45,7 +50,7 @@ func stuckRowOf(o *reconcile.Order) stuckRow {
 	if o.Stuck.Cause == "" {
 		return stuckRow{}
 	}
-	return stuckRow{o.Bucket(), o.Status, o.Stuck.Since, o.Stuck.Deadline}
+	return stuckRow{counter{o.Bucket(), o.Status}, o.Stuck.Since, o.Stuck.Deadline}
 }
 
 func (w *write) isNew() bool { return w.Before.Version == 0 }
@@ -82,11 +87,11 @@ func newWrite(save reconcile.Save) (*write, error) {
 	if w.unstuck = was.Cause != "" && is.Cause == ""; is != was && is.Cause != "" {
 		w.stuck = &is
 	}
-	if was.Bucket != is.Bucket && was.Cause != "" {
-		w.counts = append(w.counts, countChange{was.Bucket, -1, -after.Money.Amount})
+	if was.counter != is.counter && was.Cause != "" {
+		w.counts = append(w.counts, countChange{was.counter, -1, -after.Money.Amount})
 	}
-	if was.Bucket != is.Bucket && is.Cause != "" {
-		w.counts = append(w.counts, countChange{is.Bucket, 1, after.Money.Amount})
+	if was.counter != is.counter && is.Cause != "" {
+		w.counts = append(w.counts, countChange{is.counter, 1, after.Money.Amount})
 	}
 	return w, nil
 }

@@ -50,8 +50,8 @@ var sqliteStatements = [statements]string{
 	insertMovement: `INSERT INTO movements (at, order_id, number, kind, provider, request_id, transaction_id, currency, amount)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 	insertAuditEntry: insertAudit,
-	addCount: `INSERT INTO stuck_counts (cause, needs_person, provider, step, exposure, currency, shard, orders, amount)
-		VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?) ON CONFLICT DO UPDATE SET orders = orders + excluded.orders, amount = amount + excluded.amount`,
+	addCount: `INSERT INTO stuck_counts (cause, needs_person, provider, step, exposure, currency, status, shard, orders, amount)
+		VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?, ?) ON CONFLICT DO UPDATE SET orders = orders + excluded.orders, amount = amount + excluded.amount`,
 	addActivity: `INSERT INTO activity (slot, milestone, provider, currency, shard, orders, amount)
 		VALUES (?, ?, ?, ?, 0, ?, ?) ON CONFLICT DO UPDATE SET orders = orders + excluded.orders, amount = amount + excluded.amount`,
 }
@@ -80,7 +80,7 @@ type sqliteBatch struct {
 	bound [statements]*sql.Stmt
 	err   error
 
-	counts   map[reconcile.Bucket]sum
+	counts   map[counter]sum
 	activity map[activityKey]sum
 }
 
@@ -117,14 +117,14 @@ func (s *sqliteWriter) commit(batch []*write) error {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }() // after a commit there is nothing to roll back
-	b := sqliteBatch{sqliteWriter: s, tx: tx, counts: map[reconcile.Bucket]sum{}, activity: map[activityKey]sum{}}
+	b := sqliteBatch{sqliteWriter: s, tx: tx, counts: map[counter]sum{}, activity: map[activityKey]sum{}}
 	for _, w := range batch {
 		if w.saved = b.writeOrder(w); w.saved {
 			b.writeBeside(w)
 		}
 	}
 	for k, s := range b.counts {
-		b.exec(addCount, k.Cause, k.NeedsPerson, k.Provider, k.Step, k.Exposure, k.Currency, s.orders, s.amount)
+		b.exec(addCount, k.Cause, k.NeedsPerson, k.Provider, k.Step, k.Exposure, k.Currency, k.status, s.orders, s.amount)
 	}
 	for k, s := range b.activity {
 		b.exec(addActivity, k.slot, k.milestone, k.provider, k.currency, s.orders, s.amount)
@@ -176,7 +176,7 @@ func (b *sqliteBatch) writeBeside(w *write) {
 		b.exec(insertAuditEntry, auditValues(e)...)
 	}
 	for _, change := range w.counts {
-		b.counts[change.Bucket] = b.counts[change.Bucket].plus(change.orders, change.amount)
+		b.counts[change.counter] = b.counts[change.counter].plus(change.orders, change.amount)
 	}
 	for _, milestone := range w.milestones {
 		key := activityKey{w.slot(), milestone, o.PaymentProvider, o.Money.Currency}

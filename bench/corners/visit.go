@@ -28,7 +28,7 @@ const (
 	// checkoutEvery is the pace of the buyers whose wait is timed beside other work, and
 	// usualWindow how long they are timed with none.
 	checkoutEvery = 5 * time.Millisecond
-	usualWindow   = 3 * time.Second
+	usualWindow   = 8 * time.Second
 )
 
 // seededEnv is what a seeded shop needs beyond the usual wiring.

@@ -77,6 +77,7 @@ CREATE TABLE stuck_orders (
     created_at   bigint NOT NULL
 );
 CREATE INDEX stuck_orders_by_deadline ON stuck_orders (deadline, order_id);
+CREATE INDEX stuck_orders_by_creation ON stuck_orders (created_at);
 CREATE INDEX stuck_orders_by_cause ON stuck_orders (cause, provider, step, since);
 
 -- Counters. A sum over the shards gives the count; each connection adds to its own shard.
@@ -87,10 +88,11 @@ CREATE TABLE stuck_counts (
     step         text COLLATE "C" NOT NULL,
     exposure     text COLLATE "C" NOT NULL,
     currency     text COLLATE "C" NOT NULL,
+    status       text COLLATE "C" NOT NULL,
     shard        integer NOT NULL,
     orders       bigint NOT NULL,
     amount       bigint NOT NULL,
-    PRIMARY KEY (cause, needs_person, provider, step, exposure, currency, shard)
+    PRIMARY KEY (cause, needs_person, provider, step, exposure, currency, status, shard)
 ) WITH (fillfactor = 50);
 
 CREATE TABLE activity (

@@ -74,6 +74,7 @@ CREATE TABLE stuck_orders (
     created_at   INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX stuck_orders_by_deadline ON stuck_orders (deadline, order_id, needs_person, cause, provider, step, exposure, currency, status, since, created_at);
+CREATE INDEX stuck_orders_by_creation ON stuck_orders (created_at, deadline, needs_person, cause, provider, step, exposure, currency, status, since);
 CREATE INDEX stuck_orders_by_cause ON stuck_orders (cause, provider, step, since);
 
 -- Counters. A sum over the shards gives the count; SQLite uses shard 0 alone.
@@ -84,10 +85,11 @@ CREATE TABLE stuck_counts (
     step         TEXT NOT NULL,
     exposure     TEXT NOT NULL,
     currency     TEXT NOT NULL,
+    status       TEXT NOT NULL,
     shard        INTEGER NOT NULL,
     orders       INTEGER NOT NULL,
     amount       INTEGER NOT NULL,
-    PRIMARY KEY (cause, needs_person, provider, step, exposure, currency, shard)
+    PRIMARY KEY (cause, needs_person, provider, step, exposure, currency, status, shard)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE activity (

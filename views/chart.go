@@ -19,13 +19,20 @@ type Series struct {
 	Name string
 	Tone Tone
 	URL  string
+	// An Inset series counts some of what the others count, so it is drawn inside them, not on top.
+	Inset bool
 }
 
-// A Bar has a value for each series, and leads to URL, if that is set.
+// A Bar has a part for each series.
 type Bar struct {
-	Label  string
-	Values []int64
-	URL    string
+	Label string
+	Parts []Part
+}
+
+// A Part is one series' value in one bar, with the address of its rows.
+type Part struct {
+	Value int64
+	URL   string
 }
 
 // chartTicks is the most labels under a chart: as many as fit on a phone.
@@ -35,6 +42,7 @@ const chartTicks = 4
 type box struct {
 	x, y, width, height float64
 	tone                Tone
+	title, url          string
 }
 
 func percent(n float64) string { return strconv.FormatFloat(n, 'f', 2, 64) + "%" }
@@ -44,8 +52,10 @@ func (c Chart) top() int64 {
 	var tallest int64
 	for _, bar := range c.Bars {
 		var sum int64
-		for _, v := range bar.Values {
-			sum += v
+		for series, part := range bar.Parts {
+			if !c.Series[series].Inset {
+				sum += part.Value
+			}
 		}
 		tallest = max(tallest, sum)
 	}
@@ -58,35 +68,63 @@ func (c Chart) top() int64 {
 	}
 }
 
-func (c Chart) total(series int) (sum int64) {
+// Total adds a series up.
+func (c Chart) Total(series int) (sum int64) {
 	for _, bar := range c.Bars {
-		sum += bar.Values[series]
+		sum += bar.Parts[series].Value
 	}
 	return sum
 }
 
-// boxes returns a bar's whole column, which takes the pointer, and then its parts from the bottom.
-func (c Chart) boxes(bar int, top int64) []box {
-	width := 100 / float64(len(c.Bars))
-	x, y := float64(bar)*width, 100.0
-	boxes := []box{{x: x, width: width, height: 100}}
-	for series, value := range c.Bars[bar].Values {
-		if value > 0 {
-			// One stuck order among thousands must still show.
-			height := max(100*float64(value)/float64(top), 1)
-			y -= height
-			boxes = append(boxes, box{x + width*0.16, y, width * 0.68, height, c.Series[series].Tone})
+// Empty reports whether there is nothing to draw.
+func (c Chart) Empty() bool {
+	for series := range c.Series {
+		if c.Total(series) != 0 {
+			return false
 		}
 	}
-	return boxes
+	return true
 }
 
-func (c Chart) describe(ctx context.Context, bar Bar) string {
-	text := bar.Label
-	for series, value := range bar.Values {
-		text += "\n" + c.Series[series].Name + ": " + i18n.Number(ctx, value)
+// column is the whole height of a bar, which takes the pointer beside its parts. It leads to the
+// bar's rows if one part has them all.
+func (c Chart) column(ctx context.Context, bar int) box {
+	width := 100 / float64(len(c.Bars))
+	column := box{x: float64(bar) * width, width: width, height: 100, title: c.Bars[bar].Label}
+	for series, part := range c.Bars[bar].Parts {
+		column.title += c.Series[series].line(ctx, part)
 	}
-	return text
+	if len(c.Series) == 1 {
+		column.url = c.Bars[bar].Parts[0].URL
+	}
+	return column
+}
+
+func (s Series) line(ctx context.Context, part Part) string {
+	return "\n" + s.Name + ": " + i18n.Number(ctx, part.Value)
+}
+
+// boxes returns a bar's column, and then its parts from the bottom.
+func (c Chart) boxes(ctx context.Context, bar int, top int64) []box {
+	column := c.column(ctx, bar)
+	boxes, y := []box{column}, 100.0
+	for i, part := range c.Bars[bar].Parts {
+		if part.Value <= 0 {
+			continue
+		}
+		series := c.Series[i]
+		// One stuck order among thousands must still show.
+		b := box{height: max(100*float64(part.Value)/float64(top), 1.5), tone: series.Tone, title: c.Bars[bar].Label + series.line(ctx, part), url: part.URL}
+		if series.Inset {
+			b.width, b.y = column.width*0.3, 100-b.height
+		} else {
+			y -= b.height
+			b.width, b.y = column.width*0.68, y
+		}
+		b.x = column.x + (column.width-b.width)/2
+		boxes = append(boxes, b)
+	}
+	return boxes
 }
 
 func (c Chart) ticks() []string {

@@ -18,13 +18,14 @@ import (
 	"unstuck/static"
 	"unstuck/views/i18n"
 	"unstuck/web/browsertest"
+	"unstuck/web/consoletest"
 	"unstuck/web/guard"
 )
 
 // notPages are the GET routes outside the API that give a browser nothing to lay out.
 var notPages = []string{
 	"/healthz", "/healthz/sweep", "/readyz", static.Prefix + "*", "/vitals", "/openapi.yaml", "/openapi.json",
-	"/orders.csv", "/audit.csv", "/bulk/:id/results.csv", "/statements/rows.csv",
+	"/orders.csv", "/audit.csv", "/bulk/:id/results.csv", "/statements/rows.csv", consoletest.OverloadedPath,
 }
 
 const tourSettings = `
@@ -123,12 +124,17 @@ var untranslated = regexp.MustCompile(`%!\w?\(|\b(?:nav|frame|ui|error|invalid|c
 
 func (t *tour) look(name string) {
 	t.t.Helper()
+	t.note(t.tab.Path())
+	t.followLinks(name)
+	t.inspectEveryWay(name)
+}
+
+func (t *tour) inspectEveryWay(name string) {
+	t.t.Helper()
 	tab := t.tab
-	t.note(tab.Path())
 	assert.Equal(t.t, string(t.language), browsertest.Evaluate[string](tab, `() => document.documentElement.lang`), name)
 	assert.Empty(t.t, untranslated.FindString(tab.Read("body")), name)
 	assert.Zero(t.t, tab.Count("img:not(.brand img)"), "%s shows a text as markup", name)
-	t.followLinks(name)
 
 	t.inspect(name + "-light")
 	tab.Prefer(browsertest.Dark)

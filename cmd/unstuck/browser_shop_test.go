@@ -58,6 +58,7 @@ type browsedShop struct {
 	tab          *browsertest.Tab
 	providers    *sandbox.Sandbox
 	providersURL string
+	database     string
 	receiver     *sandbox.Receiver
 }
 
@@ -68,9 +69,9 @@ func browseShop(t *testing.T, more string) *browsedShop {
 	t.Cleanup(func() { _ = listener.Close() }) // the server has closed it, unless the test was skipped
 	s := &browsedShop{t: t, providers: sandbox.New(sandbox.Options{}), receiver: sandbox.NewReceiver()}
 	s.tab = browsertest.Start(t, "http://"+listener.Addr().String())
-	s.providersURL = s.host(s.providers)
+	s.providersURL, s.database = s.host(s.providers), storetest.SQLite(t)
 
-	text := fmt.Sprintf(browsedSettings, storetest.SQLite(t), browsedToken, s.host(s.receiver), s.receiver.Secret().Reveal(), s.providersURL)
+	text := fmt.Sprintf(browsedSettings, s.database, browsedToken, s.host(s.receiver), s.receiver.Secret().Reveal(), s.providersURL)
 	settings, err := config.Load(config.Sources{
 		File: s.file("unstuck.toml", more+text), Flags: map[string]string{"public-url": s.tab.Site},
 	})
@@ -80,6 +81,7 @@ func browseShop(t *testing.T, more string) *browsedShop {
 	t.Cleanup(func() { assert.NoError(t, p.close()) })
 	s.server, err = newServer(p, nil)
 	require.NoError(t, err)
+	consoletest.AddOverloadedPage(s.web.Routes)
 	ended := make(chan error)
 	go func() { ended <- s.serve(t.Context(), listener) }()
 	t.Cleanup(func() {

@@ -224,7 +224,7 @@ func (t *tour) wrongAddresses() {
 	}
 }
 
-var englishProse = regexp.MustCompile(`\b(is|must|the|may)\b`)
+var englishProse = regexp.MustCompile(`\b(is|must|[Tt]he|may)\b`)
 
 func (t *tour) checkRefusal(selector string) {
 	t.t.Helper()

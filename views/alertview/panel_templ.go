@@ -202,7 +202,7 @@ func Panel(s State) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = views.Table(i18n.T(ctx, "alert.channels"), views.Column{Title: i18n.T(ctx, "alert.channels")}, views.Column{Title: i18n.T(ctx, "alert.state")}, views.Column{Title: i18n.T(ctx, "alert.last_sent")}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = views.Table(i18n.T(ctx, "alert.channels"), views.TextColumn(ctx, "alert.channels"), views.TextColumn(ctx, "alert.state"), views.TextColumn(ctx, "alert.last_sent")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

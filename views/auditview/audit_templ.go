@@ -127,8 +127,8 @@ func Page(l List) templ.Component {
 					return nil
 				})
 				templ_7745c5c3_Err = views.Table(i18n.T(ctx, "nav.audit"),
-					views.Column{Title: i18n.T(ctx, "audit.what")}, views.Column{Title: i18n.T(ctx, "audit.who")},
-					views.Column{Title: i18n.T(ctx, "audit.when"), Numeric: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+					views.TextColumn(ctx, "audit.what"), views.TextColumn(ctx, "audit.who"),
+					views.NumberColumn(ctx, "audit.when")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -513,7 +513,7 @@ func (j Job) groups(title, column string, groups []bulk.Group) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = views.Table(title, views.Column{Title: column}, views.Column{Title: i18n.T(ctx, "nav.orders"), Numeric: true}, views.Column{Title: i18n.T(ctx, "bulk.money"), Numeric: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = views.Table(title, views.Column{Title: column}, views.NumberColumn(ctx, "nav.orders"), views.NumberColumn(ctx, "bulk.money")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1082,8 +1082,8 @@ func (j Job) items() templ.Component {
 					return nil
 				})
 				templ_7745c5c3_Err = views.Table(i18n.T(ctx, "nav.orders"),
-					views.Column{Title: i18n.T(ctx, "bulk.order")}, views.Column{Title: i18n.T(ctx, "bulk.outcome")},
-					views.Column{Title: i18n.T(ctx, "bulk.effect")}, views.Column{Title: i18n.T(ctx, "bulk.money"), Numeric: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var47), templ_7745c5c3_Buffer)
+					views.TextColumn(ctx, "bulk.order"), views.TextColumn(ctx, "bulk.outcome"),
+					views.TextColumn(ctx, "bulk.effect"), views.NumberColumn(ctx, "bulk.money")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var47), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

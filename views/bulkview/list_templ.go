@@ -114,8 +114,8 @@ func List(jobs []bulk.Job, paging views.Paging) templ.Component {
 				return nil
 			})
 			templ_7745c5c3_Err = views.Table(i18n.T(ctx, "nav.bulk"),
-				views.Column{Title: i18n.T(ctx, "bulk.action")}, views.Column{Title: i18n.T(ctx, "bulk.standing")},
-				views.Column{Title: i18n.T(ctx, "bulk.by")}, views.Column{Title: i18n.T(ctx, "bulk.result.done"), Numeric: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+				views.TextColumn(ctx, "bulk.action"), views.TextColumn(ctx, "bulk.standing"),
+				views.TextColumn(ctx, "bulk.by"), views.NumberColumn(ctx, "bulk.result.done")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

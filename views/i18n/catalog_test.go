@@ -89,7 +89,7 @@ func TestNoKeyIsInTwoFiles(t *testing.T) {
 func TestEveryKeyInTheCodeHasAText(t *testing.T) {
 	keys := vocabulary(t)
 	require.Contains(t, keys, "cause.no_answer")
-	for _, m := range find(t, `\bT\([\w.()]+, "([\w.]+\w)"[,)]`, "views", "web") {
+	for _, m := range find(t, `\b(?:T|TextColumn|NumberColumn)\([\w.()]+, "([\w.]+\w)"[,)]`, "views", "web") {
 		keys = append(keys, m[1])
 	}
 	for _, key := range keys {

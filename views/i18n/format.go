@@ -61,9 +61,13 @@ func Exact(ctx context.Context, at reconcile.Instant) string {
 	return Local(ctx, at).Format(T(ctx, "time.layout.exact"))
 }
 
-// Date writes a moment's day, such as "Jan 2".
+// Date writes a moment's day, such as "Jan 2", with its year unless that is this one.
 func Date(ctx context.Context, at reconcile.Instant) string {
-	return Local(ctx, at).Format(T(ctx, "time.layout.date"))
+	reader, local := From(ctx), Local(ctx, at)
+	if local.Year() != reader.Now.In(reader.Zone).Year() {
+		return local.Format(T(ctx, "time.layout.date_with_year"))
+	}
+	return local.Format(T(ctx, "time.layout.date"))
 }
 
 // Clock writes a moment as "02:53", with its day unless that is today.

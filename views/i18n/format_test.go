@@ -27,6 +27,7 @@ func TestWritesForItsReader(t *testing.T) {
 	assert.Equal(t, "in 20 s", Relative(english, reconcile.InstantOf(now.Add(20*time.Second))))
 	assert.Equal(t, "14:00", Clock(english, earlier))
 	assert.Equal(t, "1月2日 23:00", Clock(japanese, earlier), "in Tokyo, that was yesterday")
+	assert.Equal(t, "Jan 2, 2026 16:00", Clock(english, reconcile.InstantOf(now.AddDate(-1, 0, 0))))
 	assert.Equal(t, "2027年1月2日 23:00:00 JST", Exact(japanese, earlier))
 
 	assert.Equal(t, "1 order", T(english, "list.total", int64(1)))

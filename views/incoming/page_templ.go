@@ -158,11 +158,11 @@ func (l *List) panel(title, help, none string) templ.Component {
 					return nil
 				})
 				templ_7745c5c3_Err = views.Table(title,
-					views.Column{Title: i18n.T(ctx, "incoming.event")},
-					views.Column{Title: i18n.T(ctx, "incoming.about")},
-					views.Column{Title: i18n.T(ctx, "incoming.amount"), Numeric: true},
-					views.Column{Title: i18n.T(ctx, "incoming.result")},
-					views.Column{Title: i18n.T(ctx, "incoming.received"), Numeric: true},
+					views.TextColumn(ctx, "incoming.event"),
+					views.TextColumn(ctx, "incoming.about"),
+					views.NumberColumn(ctx, "incoming.amount"),
+					views.TextColumn(ctx, "incoming.result"),
+					views.NumberColumn(ctx, "incoming.received"),
 				).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

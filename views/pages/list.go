@@ -85,11 +85,7 @@ func (v List) tabs(ctx context.Context) []views.Tab {
 }
 
 func (v List) providerOptions(ctx context.Context) []views.Option {
-	var options []views.Option
-	for _, name := range including(v.Providers, v.Filter.Provider) {
-		options = append(options, views.Option{Value: name, Label: name})
-	}
-	return views.OrAny(ctx, options)
+	return views.OrAny(ctx, views.Names(including(v.Providers, v.Filter.Provider)))
 }
 
 func (v List) ageOptions(ctx context.Context) []views.Option {
@@ -145,10 +141,4 @@ func (v List) chips(ctx context.Context) (chips []chip) {
 		add("older_than", i18n.T(ctx, "filter.older")+": "+i18n.Duration(ctx, f.OlderThan))
 	}
 	return chips
-}
-
-// Search lists the orders that an id was found in.
-type Search struct {
-	Query string
-	Rows  []Row
 }

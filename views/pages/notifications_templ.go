@@ -666,7 +666,7 @@ func (v Notifications) table(label string, rows []Notification) templ.Component 
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = views.Table(label, column(ctx, "outbox.event"), column(ctx, "column.order"), column(ctx, "column.state"), figures(ctx, "outbox.tries"), figures(ctx, "order.created"), views.Column{Title: i18n.T(ctx, "column.actions"), Unseen: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var18), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = views.Table(label, views.TextColumn(ctx, "outbox.event"), views.TextColumn(ctx, "column.order"), views.TextColumn(ctx, "column.state"), views.NumberColumn(ctx, "outbox.tries"), views.NumberColumn(ctx, "order.created"), views.Column{Title: i18n.T(ctx, "column.actions"), Unseen: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var18), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -20,7 +20,8 @@ type Order struct {
 	Check, Note Offer
 	// AskPayment and AskStock are set where the provider has a lookup.
 	AskPayment, AskStock bool
-	// Nearby are the same buyer's orders from about the same time, newest first.
+	// Nearby are the same buyer's orders from about the same time, newest first, up to
+	// [MaxNearby] on each side.
 	Nearby []*reconcile.Order
 	// Key makes a form that is sent twice act once.
 	Key string
@@ -140,6 +141,8 @@ func compare(o *reconcile.Order, r reconcile.Request) agreement {
 	switch {
 	case seen.Outcome != reconcile.Done && seen.Outcome != reconcile.NotFound:
 		return inconclusive
+	case seen.Outcome == reconcile.NotFound && r.Position() == reconcile.PositionMaybeHeld:
+		return inconclusive // the request may still be on its way
 	case wrongAmount && !seen.Hold.Ended():
 		return differs
 	case seen.Hold == r.Hold, r.Hold.Ended() && (seen.Hold.Ended() || seen.Outcome == reconcile.NotFound):
@@ -157,43 +160,6 @@ func seenBadge(ctx context.Context, r reconcile.Request) (views.Tone, string) {
 	}
 	told := reconcile.Request{Hold: r.Seen.Hold}
 	return positionTone(told.Position()), holdWord(ctx, r.Seen.Hold, r.Line == reconcile.PaymentLine)
-}
-
-// likelyDuplicate reports whether two nearby orders of one buyer look like one purchase.
-func likelyDuplicate(a, b *reconcile.Order) bool {
-	goods := func(o *reconcile.Order) []reconcile.Item {
-		return slices.SortedFunc(slices.Values(o.Items), func(a, b reconcile.Item) int {
-			return cmp.Or(cmp.Compare(a.ProductID, b.ProductID), cmp.Compare(a.Count, b.Count))
-		})
-	}
-	same := func(a, b reconcile.Item) bool { return a.ProductID == b.ProductID && a.Count == b.Count }
-	return a.Reference != "" && a.Reference == b.Reference || a.Money == b.Money && slices.EqualFunc(goods(a), goods(b), same)
-}
-
-// chargedTwice answers the buyer who says so. It has nothing to say without a likely duplicate.
-func (v Order) chargedTwice(ctx context.Context) (views.Tone, string) {
-	alike, charged, unsure := 0, 0, 0
-	for _, o := range append([]*reconcile.Order{v.Order}, v.Nearby...) {
-		if !likelyDuplicate(v.Order, o) {
-			continue
-		}
-		alike++
-		if o.MoneyPosition() == reconcile.PositionConfirmed && returned(o).Amount < o.Money.Amount {
-			charged++
-		} else if o.Exposure() == reconcile.ExposureHeld {
-			unsure++
-		}
-	}
-	switch {
-	case alike < 2:
-		return "", ""
-	case charged > 1:
-		return views.Person, i18n.T(ctx, "nearby.charged_twice", charged)
-	case unsure > 0:
-		return views.Unknown, i18n.T(ctx, "nearby.unsettled", alike, charged, unsure)
-	default:
-		return views.Settled, i18n.T(ctx, "nearby.not_twice", alike, charged)
-	}
 }
 
 func returned(o *reconcile.Order) reconcile.Money {

@@ -754,7 +754,7 @@ func (v Order) record() templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = views.Table(i18n.T(ctx, "record.title"), column(ctx, "record.request"), column(ctx, "record.ours"), column(ctx, "record.theirs")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var21), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = views.Table(i18n.T(ctx, "record.title"), views.TextColumn(ctx, "record.request"), views.TextColumn(ctx, "record.ours"), views.TextColumn(ctx, "record.theirs")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var21), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1247,7 +1247,7 @@ func (v Order) nearby() templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				for _, o := range v.Nearby {
+				for _, o := range v.listedNearby() {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 83, "<li><div class=\"spread\"><a class=\"mono clip\" href=\"")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

@@ -1,10 +1,7 @@
 package pages
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"time"
 
 	"unstuck/reconcile"
 	"unstuck/views"
@@ -13,84 +10,12 @@ import (
 
 // Overview answers: must I act?
 type Overview struct {
-	Backlog  reconcile.Backlog
-	Health   []reconcile.RouteHealth
-	Pauses   []reconcile.Pause
-	Span     Span
-	Activity []reconcile.Activity
-	// Repaired counts the orders of [Span.RepairedFilter].
-	Repaired int64
-}
-
-// A Span is the time that the chart covers.
-type Span struct {
-	Name string
-	bar  time.Duration
-	bars int
-}
-
-// Spans lists the spans on offer.
-var Spans = []Span{{"6h", reconcile.ActivitySlot, 24}, {"24h", time.Hour, 24}, {"7d", 4 * time.Hour, 42}}
-
-// SpanNamed returns a span, or else a day.
-func SpanNamed(name string) Span {
-	if i := slices.IndexFunc(Spans, func(s Span) bool { return s.Name == name }); i >= 0 {
-		return Spans[i]
-	}
-	return Spans[1]
-}
-
-// Bounds returns the span that ends with the present bar. Bars start on the reader's own hours.
-func (s Span) Bounds(r i18n.Reader) (from, to reconcile.Instant) {
-	_, seconds := r.Now.In(r.Zone).Zone()
-	offset := time.Duration(seconds) * time.Second
-	to = reconcile.InstantOf(r.Now.Add(offset).Truncate(s.bar).Add(s.bar - offset))
-	return to.Add(-s.bar * time.Duration(s.bars)), to
-}
-
-// URL is the address of the overview with this span.
-func (s Span) URL() string { return "/?span=" + s.Name }
-
-// chart leaves its totals without links, since no list selects by when an order settled.
-func (v Overview) chart(ctx context.Context) views.Chart {
-	from, _ := v.Span.Bounds(i18n.From(ctx))
-	milestones := []reconcile.Milestone{reconcile.MilestoneCompleted, reconcile.MilestoneCanceled, reconcile.MilestoneStuck}
-	chart := views.Chart{Label: i18n.T(ctx, "overview.chart"), Series: []views.Series{
-		{Name: i18n.Word(ctx, reconcile.Completed), Tone: views.Settled},
-		{Name: i18n.Word(ctx, reconcile.Canceled), Tone: views.Neutral},
-		{Name: i18n.T(ctx, "overview.became_stuck"), Tone: views.Unknown},
-	}}
-	for start := from; len(chart.Bars) < v.Span.bars; start = start.Add(v.Span.bar) {
-		bar := views.Bar{
-			Label: i18n.Local(ctx, start).Format("15:04"), Values: make([]int64, len(milestones)),
-			URL: views.ListURL(reconcile.Filter{From: start, To: start.Add(v.Span.bar)}),
-		}
-		if v.Span.bar > time.Hour {
-			bar.Label = i18n.Date(ctx, start) + " " + bar.Label
-		}
-		chart.Bars = append(chart.Bars, bar)
-	}
-	for _, a := range v.Activity {
-		bar, series := int(a.Slot.Sub(from)/v.Span.bar), slices.Index(milestones, a.Milestone)
-		if series >= 0 && a.Slot >= from && bar < len(chart.Bars) {
-			chart.Bars[bar].Values[series] += a.Orders
-		}
-	}
-	return chart
-}
-
-// RepairedFilter selects the orders of a span that were repaired without anyone.
-func (s Span) RepairedFilter(r i18n.Reader) reconcile.Filter {
-	from, _ := s.Bounds(r)
-	return reconcile.Filter{Repaired: true, From: from}
-}
-
-func (v Overview) repaired(ctx context.Context) string {
-	span := i18n.T(ctx, "span."+v.Span.Name)
-	if v.Repaired > MaxCounted {
-		return i18n.T(ctx, "overview.repaired_over", MaxCounted, span)
-	}
-	return i18n.T(ctx, "overview.repaired", v.Repaired, span)
+	Backlog reconcile.Backlog
+	Health  []reconcile.RouteHealth
+	Pauses  []reconcile.Pause
+	Period  Period
+	// Counts has, for each of the period's filters, the orders in each bar.
+	Counts [][]int64
 }
 
 // trouble tells of the provider that matters most: one that is failing, or else one that is paused.
@@ -101,7 +26,7 @@ func (v Overview) trouble(ctx context.Context) string {
 		}
 	}
 	// Breakers are per process, so another replica may be the only one to have seen the outage.
-	for _, group := range v.groups() {
+	for _, group := range groupsOf(v.Backlog) {
 		if group.Cause == reconcile.CauseProviderDown {
 			return failing(ctx, group.Step, group.Provider, group.oldest)
 		}
@@ -178,37 +103,4 @@ func (v Overview) exposed(ctx context.Context, exposure reconcile.Exposure) view
 		figure.Values, figure.Detail = []string{"–"}, i18n.T(ctx, "overview.in_no_orders")
 	}
 	return figure
-}
-
-// A group is the stuck orders that share a cause, a provider and a step.
-type group struct {
-	reconcile.Filter
-	orders, needPerson int64
-	money              sums
-	oldest             reconcile.Instant
-}
-
-// groups folds the backlog: what needs a person first, and then the gravest.
-func (v Overview) groups() []*group {
-	var groups []*group
-	for _, t := range v.Backlog.Tallies {
-		filter := reconcile.Filter{Cause: t.Cause, Provider: t.Provider, Step: t.Step}
-		i := slices.IndexFunc(groups, func(g *group) bool { return g.Filter == filter })
-		if i < 0 {
-			i, groups = len(groups), append(groups, &group{Filter: filter, money: sums{}, oldest: t.Oldest})
-		}
-		groups[i].orders += t.Orders
-		groups[i].money[t.Currency] += t.Amount
-		if t.NeedsPerson {
-			groups[i].needPerson += t.Orders
-		}
-	}
-	slices.SortFunc(groups, func(a, b *group) int {
-		return cmp.Or(
-			cmp.Compare(min(b.needPerson, 1), min(a.needPerson, 1)),
-			cmp.Compare(slices.Index(reconcile.Causes, a.Cause), slices.Index(reconcile.Causes, b.Cause)),
-			cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Step, b.Step),
-		)
-	})
-	return groups
 }

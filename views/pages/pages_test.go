@@ -2,6 +2,7 @@ package pages
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -71,6 +72,39 @@ func TestDifferencesFromTheProvidersAnswerAreMarked(t *testing.T) {
 	}
 }
 
+func TestNotFoundDoesNotAgreeWithARequestInDoubt(t *testing.T) {
+	o := charged()
+	o.Requests[0] = reconcile.Request{ID: "r1", Adopted: true, Seen: reconcile.Sighting{At: 3000, Outcome: reconcile.NotFound}}
+	assert.NotRegexp(t, "Agrees|Differs", render(t, Order{Row: Row{Order: o}}.Body()).Find("#record").Text())
+}
+
+func TestASecondChargeIsNotRuledOutByAPartOfTheOrders(t *testing.T) {
+	declined := charged()
+	declined.Requests[0].Hold = reconcile.HoldRefused
+	told := func(others int) string {
+		return render(t, Order{Row: Row{Order: charged()}, Nearby: slices.Repeat([]*reconcile.Order{declined}, others)}.Body()).Find("#nearby .notice").Text()
+	}
+	assert.Contains(t, told(MaxNearby-1), "Not charged twice")
+	assert.Contains(t, told(MaxNearby), "only the nearest 25")
+}
+
+func TestARareFailureIsNotRoundedAway(t *testing.T) {
+	calls := reconcile.CallCounts{Done: 9999, Unknown: 1}
+	assert.Equal(t, "99.9% 0.0% 0.1%", share(calls.Done, calls)+" "+share(0, calls)+" "+share(calls.Unknown, calls))
+}
+
+func TestNoCauseOpensTheOrdersOfAnotherRow(t *testing.T) {
+	tally := func(cause reconcile.Cause, step reconcile.Step, oldest reconcile.Instant) reconcile.Tally {
+		return reconcile.Tally{Bucket: reconcile.Bucket{Cause: cause, Provider: "acme", Step: step, Currency: "JPY"}, Orders: 1, Amount: 100, Oldest: oldest}
+	}
+	groups := groupsOf(reconcile.Backlog{Tallies: []reconcile.Tally{
+		tally(reconcile.CauseCannotVerify, "", 2), tally(reconcile.CauseCannotVerify, reconcile.StepCapture, 1),
+		tally(reconcile.CauseNoAnswer, reconcile.StepCapture, 3), tally(reconcile.CauseNoAnswer, reconcile.StepRefund, 4),
+	}})
+	require.Len(t, groups, 3)
+	assert.Equal(t, &group{Filter: reconcile.Filter{Cause: reconcile.CauseCannotVerify, Provider: "acme"}, orders: 2, money: sums{"JPY": 200}, oldest: 1}, groups[0])
+}
+
 func TestRepeatsErrorsAndReturnsAreShown(t *testing.T) {
 	o := charged()
 	o.History = []reconcile.Entry{{At: 1, Kind: reconcile.EntryCall, Request: 1, Step: reconcile.StepCapture, Outcome: reconcile.Unknown, Repeats: 13, Detail: `<b>"bad"</b>`}}
@@ -85,7 +119,7 @@ func TestRepeatsErrorsAndReturnsAreShown(t *testing.T) {
 func TestBarsStartOnTheReadersHours(t *testing.T) {
 	kathmandu, err := time.LoadLocation("Asia/Kathmandu")
 	require.NoError(t, err)
-	from, to := SpanNamed("7d").Bounds(i18n.Reader{Zone: kathmandu, Now: time.Date(2027, 1, 8, 9, 10, 0, 0, kathmandu)})
-	assert.Equal(t, time.Date(2027, 1, 1, 12, 0, 0, 0, kathmandu).UTC(), from.Time())
-	assert.Equal(t, time.Date(2027, 1, 8, 12, 0, 0, 0, kathmandu).UTC(), to.Time())
+	period := SpanNamed("7d").Latest(i18n.Reader{Zone: kathmandu, Now: time.Date(2027, 1, 8, 9, 10, 0, 0, kathmandu)})
+	assert.Equal(t, time.Date(2027, 1, 1, 12, 0, 0, 0, kathmandu).UTC(), period.From.Time())
+	assert.Equal(t, time.Date(2027, 1, 8, 12, 0, 0, 0, kathmandu).UTC(), period.To.Time())
 }

@@ -2,6 +2,7 @@ package pages
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -15,6 +16,7 @@ type Providers struct {
 	Providers []Provider
 	// Endpoints are the routes to the shop.
 	Endpoints []reconcile.RouteHealth
+	Backlog   reconcile.Backlog
 	Role      reconcile.Role
 }
 
@@ -25,13 +27,35 @@ type Provider struct {
 	Routes  []reconcile.RouteHealth
 	// Pause has a Provider while one is in force.
 	Pause reconcile.Pause
-	Stuck int64
 }
 
 // PauseRole is the least role that may pause a provider, and resume it.
 const PauseRole = reconcile.Manager
 
-var pauseLengths = []time.Duration{5 * time.Minute, 15 * time.Minute, time.Hour, 4 * time.Hour, reconcile.MaxPause}
+func (v Providers) stuckAt(provider string) (orders int64) {
+	for _, t := range v.Backlog.Tallies {
+		if t.Provider == provider {
+			orders += t.Orders
+		}
+	}
+	return orders
+}
+
+// The causes that a refused call, and one with no answer, leave on its order.
+var (
+	refusedCauses = []reconcile.Cause{reconcile.CauseCallRefused, reconcile.CauseCredentialsRefused, reconcile.CauseThrottled}
+	unknownCauses = []reconcile.Cause{reconcile.CauseNoAnswer, reconcile.CauseProviderDown, reconcile.CauseResendWindowPassed}
+)
+
+// stuckOn returns the orders that a route holds up for some causes. Calls are only counted, in
+// memory, so these orders are all the rows that a rate has.
+func (v Providers) stuckOn(h reconcile.RouteHealth, causes []reconcile.Cause) []*group {
+	step := stepOf(h)
+	return slices.DeleteFunc(groupsOf(v.Backlog), func(g *group) bool {
+		onRoute := g.Step == step || g.Step == reconcile.StepRefund && step == reconcile.StepVoid // one call does both
+		return g.Provider != h.Destination || !onRoute || !slices.Contains(causes, g.Cause)
+	})
+}
 
 func (p Provider) state(ctx context.Context) (views.Tone, string) {
 	if p.Pause.Provider != "" {
@@ -82,11 +106,16 @@ func nextProbe(ctx context.Context, h reconcile.RouteHealth) string {
 	return i18n.T(ctx, "providers.next_probe", i18n.Relative(ctx, h.NextProbe))
 }
 
+// share never rounds some calls to none, or to all.
 func share(part int64, of reconcile.CallCounts) string {
 	if of.Calls() == 0 {
 		return "–"
 	}
-	return strconv.FormatFloat(100*float64(part)/float64(of.Calls()), 'f', 1, 64) + "%"
+	percent := 100 * float64(part) / float64(of.Calls())
+	if part > 0 && part < of.Calls() {
+		percent = min(max(percent, 0.1), 99.9)
+	}
+	return strconv.FormatFloat(percent, 'f', 1, 64) + "%"
 }
 
 func latency(ctx context.Context, of reconcile.CallCounts) string {

@@ -210,35 +210,35 @@ func (v Runs) table() templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = tally(i18n.T(ctx, "column.orders"), run.Orders, false).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tally(i18n.T(ctx, "column.orders"), run.Orders, "", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = tally(i18n.T(ctx, "status.completed"), run.Completed, false).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tally(i18n.T(ctx, "status.completed"), run.Completed, "", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = tally(i18n.T(ctx, "status.canceled"), run.Canceled, false).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tally(i18n.T(ctx, "status.canceled"), run.Canceled, "", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = tally(i18n.T(ctx, "attention.healing"), run.Healing, false).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tally(i18n.T(ctx, "attention.healing"), run.Healing, views.Progress, stillStuck(run, reconcile.OnlyHealing)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = tally(i18n.T(ctx, "attention.needs_person"), run.NeedPerson, true).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tally(i18n.T(ctx, "attention.needs_person"), run.NeedPerson, views.Person, stillStuck(run, reconcile.OnlyPerson)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = tally(i18n.T(ctx, "column.calls"), run.Calls, false).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tally(i18n.T(ctx, "column.calls"), run.Calls, "", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = tally(i18n.T(ctx, "nav.notifications"), run.Deliveries, false).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tally(i18n.T(ctx, "nav.notifications"), run.Deliveries, "", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = tally(i18n.T(ctx, "runs.errors"), run.Errors, true).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tally(i18n.T(ctx, "runs.errors"), run.Errors, views.Person, "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -249,7 +249,7 @@ func (v Runs) table() templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = views.Table(i18n.T(ctx, "nav.runs"), column(ctx, "runs.started"), figures(ctx, "runs.took"), figures(ctx, "column.orders"), figures(ctx, "status.completed"), figures(ctx, "status.canceled"), figures(ctx, "attention.healing"), figures(ctx, "attention.needs_person"), figures(ctx, "column.calls"), figures(ctx, "nav.notifications"), figures(ctx, "runs.errors")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = views.Table(i18n.T(ctx, "nav.runs"), views.TextColumn(ctx, "runs.started"), views.NumberColumn(ctx, "runs.took"), views.NumberColumn(ctx, "column.orders"), views.NumberColumn(ctx, "status.completed"), views.NumberColumn(ctx, "status.canceled"), views.NumberColumn(ctx, "attention.healing"), views.NumberColumn(ctx, "attention.needs_person"), views.NumberColumn(ctx, "column.calls"), views.NumberColumn(ctx, "nav.notifications"), views.NumberColumn(ctx, "runs.errors")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -257,7 +257,12 @@ func (v Runs) table() templ.Component {
 	})
 }
 
-func tally(label string, n int64, bad bool) templ.Component {
+// stillStuck is the nearest list to what a run left behind, since a run keeps counts and no ids.
+func stillStuck(run reconcile.Run, who reconcile.Attention) string {
+	return views.ListURL(reconcile.Filter{Attention: who, To: run.FinishedAt + 1})
+}
+
+func tally(label string, n int64, tone views.Tone, url string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -303,7 +308,7 @@ func tally(label string, n int64, bad bool) templ.Component {
 			var templ_7745c5c3_Var13 string
 			templ_7745c5c3_Var13, templ_7745c5c3_Err = templruntime.NewAttributeExpression(label).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/pages/runs.templ`, Line: 64, Col: 72}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/pages/runs.templ`, Line: 69, Col: 72}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var13)
 			if templ_7745c5c3_Err != nil {
@@ -333,23 +338,62 @@ func tally(label string, n int64, bad bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		case bad:
-			templ_7745c5c3_Err = views.Badge(views.Person, i18n.Number(ctx, n)).Render(ctx, templ_7745c5c3_Buffer)
+		case url != "":
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "<a href=\"")
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			var templ_7745c5c3_Var14 string
+			templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(url).ResolveURL(ctx)
+			if templ_7745c5c3_Err != nil {
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/pages/runs.templ`, Line: 74, Col: 17}
+			}
+			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var14)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "\" title=\"")
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			var templ_7745c5c3_Var15 string
+			templ_7745c5c3_Var15, templ_7745c5c3_Err = templruntime.NewAttributeExpression(i18n.T(ctx, "runs.still_stuck")).Resolve(ctx)
+			if templ_7745c5c3_Err != nil {
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/pages/runs.templ`, Line: 74, Col: 59}
+			}
+			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var15)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 18, "\">")
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			templ_7745c5c3_Err = views.Badge(tone, i18n.Number(ctx, n)).Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, "</a>")
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+		case tone != "":
+			templ_7745c5c3_Err = views.Badge(tone, i18n.Number(ctx, n)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		default:
-			var templ_7745c5c3_Var14 string
-			templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(i18n.Number(ctx, n))
+			var templ_7745c5c3_Var16 string
+			templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(i18n.Number(ctx, n))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/pages/runs.templ`, Line: 71, Col: 25}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/pages/runs.templ`, Line: 80, Col: 25}
 			}
-			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
+			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var16))
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "</td>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "</td>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -4,9 +4,6 @@ package pages
 
 import (
 	"context"
-	"maps"
-	"net/url"
-	"slices"
 	"time"
 
 	"unstuck/reconcile"
@@ -24,53 +21,6 @@ func when(ctx context.Context, at reconcile.Instant) string {
 	default:
 		return i18n.Relative(ctx, at)
 	}
-}
-
-// An Offer is a wish as a button shows it.
-type Offer struct {
-	Kind   reconcile.WishKind
-	Effect reconcile.Effect
-	// Denial is set if the wish would be refused.
-	Denial reconcile.Denial
-}
-
-// url is the address of the page that asks before the wish is made.
-func (offer Offer) url(orderID string) string {
-	if offer.Kind == reconcile.WishResolve {
-		return views.URL("/order/resolve", url.Values{"id": {orderID}})
-	}
-	return views.URL("/order/confirm", url.Values{"id": {orderID}, "wish": {string(offer.Kind)}})
-}
-
-// Label names the effect, with the money that it moves.
-func (offer Offer) Label(ctx context.Context, o *reconcile.Order) string {
-	money := i18n.Money(ctx, o.Money)
-	switch offer.Effect {
-	case "":
-		return offer.verb(ctx)
-	case reconcile.EffectRelease:
-		if o.Exposure() == reconcile.ExposureHeld {
-			return i18n.T(ctx, "offer.release", money)
-		}
-	case reconcile.EffectRefund:
-		return i18n.T(ctx, "offer.refund", money)
-	case reconcile.EffectRefundUnlessShipped:
-		return i18n.T(ctx, "offer.refund_unless_shipped", money)
-	case reconcile.EffectApproveRefund:
-		return i18n.T(ctx, "offer.approve_refund", money)
-	default:
-	}
-	return i18n.Word(ctx, offer.Effect)
-}
-
-func (offer Offer) verb(ctx context.Context) string { return i18n.T(ctx, "verb."+string(offer.Kind)) }
-
-// Why says why the wish would be refused.
-func (offer Offer) Why(ctx context.Context) string {
-	if offer.Denial == reconcile.DeniedRole && offer.Effect != "" {
-		return views.NeedsRole(ctx, offer.Effect.Needs())
-	}
-	return i18n.Word(ctx, offer.Denial)
 }
 
 func stuckTone(needsPerson bool) views.Tone {
@@ -147,23 +97,4 @@ func outcomeTone(outcome reconcile.Outcome) views.Tone {
 	default:
 		return views.Neutral
 	}
-}
-
-// sums keeps amounts apart by currency.
-type sums map[reconcile.Currency]int64
-
-func (s sums) lines(ctx context.Context) (lines []string) {
-	for _, currency := range slices.Sorted(maps.Keys(s)) {
-		lines = append(lines, i18n.Money(ctx, reconcile.Money{Amount: s[currency], Currency: currency}))
-	}
-	return lines
-}
-
-// column heads a column of text, and figures one of numbers.
-func column(ctx context.Context, key string) views.Column {
-	return views.Column{Title: i18n.T(ctx, key)}
-}
-
-func figures(ctx context.Context, key string) views.Column {
-	return views.Column{Title: i18n.T(ctx, key), Numeric: true}
 }

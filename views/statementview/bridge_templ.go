@@ -230,7 +230,7 @@ func (v Reconciliation) Body() templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = views.Select(views.Field{Name: "provider", Label: i18n.T(ctx, "statement.provider"), Value: v.Report.Provider}, options(v.Providers)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = views.Select(views.Field{Name: "provider", Label: i18n.T(ctx, "statement.provider"), Value: v.Report.Provider}, views.Names(v.Providers)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -822,7 +822,7 @@ func (v Reconciliation) steps(b statement.Bridge) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = views.Table(title, column(ctx, "statement.line_title"), figures(ctx, "statement.rows"), figures(ctx, "statement.amount")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var27), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = views.Table(title, views.TextColumn(ctx, "statement.line_title"), views.NumberColumn(ctx, "statement.rows"), views.NumberColumn(ctx, "statement.amount")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var27), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

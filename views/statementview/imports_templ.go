@@ -94,7 +94,7 @@ func (v Imports) Body() templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = views.Table(i18n.T(ctx, "statement.imports"), column(ctx, "statement.file"), column(ctx, "statement.provider"), figures(ctx, "statement.rows"), figures(ctx, "statement.kind.capture"), column(ctx, "statement.imported_at"), views.Column{Title: i18n.T(ctx, "statement.remove"), Unseen: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = views.Table(i18n.T(ctx, "statement.imports"), views.TextColumn(ctx, "statement.file"), views.TextColumn(ctx, "statement.provider"), views.NumberColumn(ctx, "statement.rows"), views.NumberColumn(ctx, "statement.kind.capture"), views.TextColumn(ctx, "statement.imported_at"), views.Column{Title: i18n.T(ctx, "statement.remove"), Unseen: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -458,7 +458,7 @@ func (v Upload) Body() templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = views.Select(views.Field{Name: "provider", Label: i18n.T(ctx, "statement.provider"), Value: v.Provider}, options(v.Providers)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = views.Select(views.Field{Name: "provider", Label: i18n.T(ctx, "statement.provider"), Value: v.Provider}, views.Names(v.Providers)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -194,9 +194,9 @@ func (v List) table() templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			columns := []views.Column{column(ctx, "statement.line_title"), column(ctx, "statement.order"), figures(ctx, "statement.ours"), figures(ctx, "statement.theirs"), column(ctx, "statement.source")}
+			columns := []views.Column{views.TextColumn(ctx, "statement.line_title"), views.TextColumn(ctx, "statement.order"), views.NumberColumn(ctx, "statement.ours"), views.NumberColumn(ctx, "statement.theirs"), views.TextColumn(ctx, "statement.source")}
 			if v.hasFindings() {
-				columns = append(columns, column(ctx, "statement.note"))
+				columns = append(columns, views.TextColumn(ctx, "statement.note"))
 			}
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, " ")
 			if templ_7745c5c3_Err != nil {

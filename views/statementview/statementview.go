@@ -109,19 +109,3 @@ func lineTone(l statement.Line) views.Tone {
 		return views.Settled
 	}
 }
-
-func column(ctx context.Context, key string) views.Column {
-	return views.Column{Title: i18n.T(ctx, key)}
-}
-
-func figures(ctx context.Context, key string) views.Column {
-	return views.Column{Title: i18n.T(ctx, key), Numeric: true}
-}
-
-func options(values []string) []views.Option {
-	list := make([]views.Option, len(values))
-	for i, value := range values {
-		list[i] = views.Option{Value: value, Label: value}
-	}
-	return list
-}

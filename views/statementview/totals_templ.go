@@ -52,12 +52,12 @@ func (v Totals) chart(ctx context.Context, m measure) views.Chart {
 	perBar := (v.To-v.From)/mostBars + 1
 	for day := v.From; day <= v.To; day += perBar {
 		chart.Bars = append(chart.Bars, views.Bar{
-			Label: day.Date().Format(i18n.T(ctx, "time.layout.date")), Values: []int64{0},
-			URL: Address(TotalsPath, statement.Query{Period: calendar.Period{From: day, To: min(day+perBar-1, v.To)}}),
+			Label: day.Date().Format(i18n.T(ctx, "time.layout.date")),
+			Parts: []views.Part{{URL: Address(TotalsPath, statement.Query{Period: calendar.Period{From: day, To: min(day+perBar-1, v.To)}})}},
 		})
 	}
 	for _, t := range v.Totals {
-		chart.Bars[(t.Day-v.From)/perBar].Values[0] += m.count(t)
+		chart.Bars[(t.Day-v.From)/perBar].Parts[0].Value += m.count(t)
 	}
 	return chart
 }
@@ -259,7 +259,7 @@ func (v Totals) Body() templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = views.Table(i18n.T(ctx, "totals.title"), column(ctx, "totals.day"), figures(ctx, "totals.orders"), figures(ctx, "totals.captures"), figures(ctx, "totals.refunds"), figures(ctx, "totals.repairs")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = views.Table(i18n.T(ctx, "totals.title"), views.TextColumn(ctx, "totals.day"), views.NumberColumn(ctx, "totals.orders"), views.NumberColumn(ctx, "totals.captures"), views.NumberColumn(ctx, "totals.refunds"), views.NumberColumn(ctx, "totals.repairs")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

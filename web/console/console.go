@@ -30,9 +30,9 @@ type Store interface {
 	OrdersWithoutHistory(ctx context.Context, f reconcile.Filter, after reconcile.Cursor, limit int) (reconcile.Page[*reconcile.Order], error)
 	OrdersNear(ctx context.Context, o *reconcile.Order, window time.Duration, eachSide int) ([]*reconcile.Order, error)
 	CountOrders(ctx context.Context, f reconcile.Filter, most int64) (int64, error)
+	CountOrdersOverTime(ctx context.Context, f reconcile.Filter, step time.Duration) ([]int64, error)
 	Search(ctx context.Context, text string) ([]*reconcile.Order, error)
 	Backlog(ctx context.Context) (reconcile.Backlog, error)
-	Activity(ctx context.Context, from, to reconcile.Instant) ([]reconcile.Activity, error)
 	Runs(ctx context.Context, after reconcile.Cursor, limit int) (reconcile.Page[reconcile.Run], error)
 	LastSweep(ctx context.Context) (reconcile.Instant, error)
 	Pauses(ctx context.Context, now reconcile.Instant) ([]reconcile.Pause, error)
@@ -56,6 +56,7 @@ type Config struct {
 type Console struct {
 	config Config
 	sweeps singleflight.Group
+	chart  chartCounter
 }
 
 // New makes a console.
@@ -63,12 +64,12 @@ func New(config Config) *Console {
 	if config.Log == nil {
 		config.Log = slog.Default()
 	}
-	return &Console{config: config}
+	return &Console{config: config, chart: chartCounter{store: config.Store, kept: map[pages.Period]keptCounts{}}}
 }
 
 // Mount adds the frame and this package's pages.
 func (con *Console) Mount(routes *guard.Routes) {
-	con.MountFrame(routes)
+	con.mountFrame(routes)
 	viewers := routes.Console(reconcile.Viewer)
 	viewers.GET("/", con.overview)
 	viewers.GET("/stuck", con.list)
@@ -93,9 +94,9 @@ func (con *Console) Mount(routes *guard.Routes) {
 	routes.Console(pages.RunRole).POST("/runs", con.runNow)
 }
 
-// MountFrame adds what any page needs: static files, preferences, the frame's live figures and
+// mountFrame adds what any page needs: static files, preferences, the frame's live figures and
 // the error pages.
-func (con *Console) MountFrame(routes *guard.Routes) {
+func (con *Console) mountFrame(routes *guard.Routes) {
 	routes.SetErrorPage(con.showProblem)
 	routes.Public().GET(static.Prefix+"*", echo.WrapHandler(http.HandlerFunc(static.Serve)))
 	routes.Public().POST("/preferences", savePreferences)

@@ -1,11 +1,11 @@
 package console
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
 
-	"unstuck/reconcile"
 	"unstuck/views"
 	"unstuck/views/i18n"
 	"unstuck/web/guard"
@@ -15,13 +15,23 @@ func (con *Console) showProblem(c echo.Context, problem guard.Problem) error {
 	ctx := Context(c)
 	title, help := problemKeys(problem.Status)
 	title, help = i18n.T(ctx, title), i18n.T(ctx, help)
-	switch {
-	case problem.Code == reconcile.DeniedInvalid, problem.Status == http.StatusRequestEntityTooLarge:
-		help = i18n.Restate(ctx, problem.Detail) // only this names the field and the fix
-	case problem.Code != "" && problem.Status == http.StatusConflict:
-		help = i18n.Word(ctx, problem.Code)
+	switch problem.Status {
+	case http.StatusUnprocessableEntity, http.StatusRequestEntityTooLarge, http.StatusConflict:
+		help = i18n.Restate(ctx, problem.Detail) // only this names the cause and the fix
 	}
-	return con.Render(c, problem.Status, views.Page{Title: title, Body: views.Problem(title, help)})
+	return con.Render(c, problem.Status, views.Page{Title: title, Body: views.Problem(title, help, wayOut(ctx, c, problem.Status))})
+}
+
+// wayOut returns the address that is most likely to work in place of the one that failed.
+func wayOut(ctx context.Context, c echo.Context, status int) views.Link {
+	switch reading := c.Request().Method == http.MethodGet; {
+	case reading && status >= http.StatusInternalServerError:
+		return views.Link{Label: i18n.T(ctx, "error.again"), URL: here(c)}
+	case reading && After(c) != "" && status != http.StatusForbidden && status != http.StatusNotFound:
+		return views.Link{Label: i18n.T(ctx, "ui.first_page"), URL: guard.LocalPath(Paging(c, "").First)}
+	default:
+		return views.Link{Label: i18n.T(ctx, "error.home"), URL: string(views.Overview)}
+	}
 }
 
 func problemKeys(status int) (title, help string) {

@@ -18,11 +18,20 @@ import (
 // it does not understand is [reconcile.DeniedInvalid], since ignoring it would select more
 // orders than were meant.
 func ParseFilter(query string) (reconcile.Filter, error) {
-	values, err := url.ParseQuery(strings.TrimPrefix(query, "?"))
+	values, err := parseQuery(query)
 	if err != nil {
-		return reconcile.Filter{}, reconcile.Deny(reconcile.DeniedInvalid, "the filter is not a query string: %v", err)
+		return reconcile.Filter{}, err
 	}
 	return ReadFilter(values, time.UTC)
+}
+
+// parseQuery refuses a pair that it cannot parse, where a request's own Query would drop it.
+func parseQuery(query string) (url.Values, error) {
+	values, err := url.ParseQuery(strings.TrimPrefix(query, "?"))
+	if err != nil {
+		return nil, reconcile.Deny(reconcile.DeniedInvalid, "the filter is not a query string: %v", err)
+	}
+	return values, nil
 }
 
 // ReadFilter is [ParseFilter] with times that have no offset in zone.
@@ -104,7 +113,7 @@ func (q *filterQuery) moment(name string, zone *time.Location) reconcile.Instant
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly} {
 		if at, err := time.ParseInLocation(layout, value, zone); err == nil {
-			return reconcile.InstantOf(at)
+			return max(reconcile.InstantOf(at), 1) // zero would be no bound at all
 		}
 	}
 	q.refuse(name, "a time such as 2027-01-31 or 2027-01-31T09:00:00Z; in a URL, write + as %2B")

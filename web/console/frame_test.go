@@ -59,6 +59,9 @@ func TestPreferencesStickAndLeadBack(t *testing.T) {
 	assert.Contains(t, page.Read("#story"), "すべて出荷済みです。")
 	assert.Contains(t, page.Read("#timeline"), "JST")
 
+	viewer.Header.Set("Accept-Language", "en;q=high")
+	assert.Contains(t, viewer.Get(page.Address).Read("#story"), "すべて出荷済みです。", "a broken header undoes no choice")
+
 	page = page.Submit(zoneForm, url.Values{"zone": {"../../etc/hosts"}})
 	assert.Contains(t, page.Read("#flash"), "タイムゾーンは見つかりません")
 	assert.Contains(t, page.Read("#timeline"), "JST")

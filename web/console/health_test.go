@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,6 +30,9 @@ func TestAnOutageIsNamedFirst(t *testing.T) {
 	providers := viewer.Get("/providers")
 	assert.Regexp(t, `Payment capture Failing since .* 0\.0% 0\.0% 100\.0%`, providers.Read("#provider-0"))
 	assert.Len(t, listed(providers.Click("30 stuck")), 30)
+	rate := providers.Click("100.0%")
+	assert.Regexp(t, `100\.0% `+strings.Fields(rate.Read("#total"))[0]+` stuck`, providers.Read("#provider-0"))
+	assert.Contains(t, rate.Address, "provider=payment&step=capture")
 	assert.Contains(t, viewer.Get(views.OrderURL("o0")).Read("#story"), "the buyer may have been charged. Nothing has shipped.")
 }
 
@@ -67,6 +71,16 @@ func TestRunNowEndsTheStaleBanner(t *testing.T) {
 	assert.Empty(t, operator.Get("/runs").Read("#flash"), "a message shows once")
 }
 
+func TestARunLeadsToTheOrdersThatItLeftStuck(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	left := unshippable(site, "left").CreatedAt
+	require.Eventually(t, func() bool { return reconcile.Now() > left }, 30*time.Second, time.Millisecond)
+	unshippable(site, "later")
+	require.NoError(t, site.Store.FinishRun(t.Context(), reconcile.Run{Trigger: reconcile.TriggerCommand, StartedAt: left, FinishedAt: left, Orders: 1, NeedPerson: 1}))
+	assert.Equal(t, []string{"left"}, listed(site.SignIn(reconcile.Viewer).Get("/runs").Click("1")))
+}
+
 func TestFailedNotificationsComeFirstAndCanBeRedelivered(t *testing.T) {
 	t.Parallel()
 	site := consoletest.Start(t, consoletest.Options{})
@@ -75,6 +89,7 @@ func TestFailedNotificationsComeFirstAndCanBeRedelivered(t *testing.T) {
 	site.Place(consoletest.Checkout("untold"), (*reconcile.Order).Undelivered)
 	operator := site.SignIn(reconcile.Operator)
 	assert.Regexp(t, "untold.*Failed", operator.Get("/notifications").Read("#failing tbody"))
+	assert.Equal(t, "/notifications", operator.Get("/providers").Find("#endpoints a").AttrOr("href", ""))
 
 	site.Shop.Refuse(0)
 	site.Await("untold", consoletest.Closed)

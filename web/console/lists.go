@@ -2,74 +2,106 @@ package console
 
 import (
 	"cmp"
-	"mime"
-	"net/url"
+	"context"
+	"math"
+	"net/http"
+	"strconv"
 
 	"github.com/labstack/echo/v4"
 
-	"unstuck/adapters/spreadsheet"
 	"unstuck/reconcile"
 	"unstuck/views"
+	"unstuck/views/i18n"
+	"unstuck/views/pages"
+	"unstuck/web/guard"
 )
 
-// PageSize is the number of rows on one page of a list.
-const PageSize = 50
-
-// After returns the place in its list that a request asks for.
-func After(c echo.Context) reconcile.Cursor { return reconcile.Cursor(c.QueryParam("after")) }
-
-// Paging returns the addresses of the requested list's first page, and of the one at next.
-func Paging(c echo.Context, next reconcile.Cursor) views.Paging {
-	var paging views.Paging
-	address := c.Request().URL
-	query := address.Query()
-	if query.Has("after") {
-		query.Del("after")
-		paging.First = views.URL(address.EscapedPath(), query)
+func requestedFilter(ctx context.Context, c echo.Context) (reconcile.Filter, error) {
+	query, err := parseQuery(c.Request().URL.RawQuery)
+	if err != nil {
+		return reconcile.Filter{}, err
 	}
-	if next != "" {
-		query.Set("after", string(next))
-		paging.Next = views.URL(address.EscapedPath(), query)
+	query.Del("seen")
+	query.Del("total")
+	f, err := ReadFilter(query, i18n.From(ctx).Zone)
+	if f.Attention == "" && (f.Stuck() || c.Path() == string(views.Stuck)) {
+		f.Attention = reconcile.AnyStuck
 	}
-	return paging
+	return f, err
 }
 
-// ShowsList reports whether a page of several lists shows one: all at first, and then only the
-// one that is paged through.
-func ShowsList(c echo.Context, name string) bool { return cmp.Or(c.QueryParam("list"), name) == name }
-
-// ListPaging is [Paging] for one of a page's several lists.
-func ListPaging(c echo.Context, name string, next reconcile.Cursor) (paging views.Paging) {
-	if c.QueryParam("list") != "" {
-		paging.First = c.Path()
+// list serves Stuck and Orders.
+func (con *Console) list(c echo.Context) (err error) {
+	ctx := Context(c)
+	view := pages.List{Providers: con.config.Engine.Providers(), Role: guard.Actor(c).Role}
+	if view.Filter, err = requestedFilter(ctx, c); err != nil {
+		return err
 	}
-	if next != "" {
-		paging.Next = views.URL(c.Path(), url.Values{"list": {name}, "after": {string(next)}})
+	if view.Backlog, err = con.config.Store.Backlog(ctx); err != nil {
+		return err
 	}
-	return paging
-}
-
-// Export streams a whole list as a CSV file, holding one page of it at a time.
-func Export[Row any](c echo.Context, filename string, header []string,
-	read func(after reconcile.Cursor) (reconcile.Page[Row], error), cells func(Row) []string,
-) error {
-	page, err := read("")
+	if view.Total, err = con.count(ctx, view.Filter); err != nil {
+		return err
+	}
+	shown := view.Filter
+	if seen, err := strconv.ParseInt(c.QueryParam("seen"), 10, 64); err == nil {
+		// A refresh tells of the rows that the reader has, and only counts those that came since.
+		if shown, view.New, err = con.asSeen(ctx, view, reconcile.Instant(seen)); err != nil {
+			return err
+		}
+		// An old order can join a list too, as when it starts to need a person.
+		if total, err := strconv.ParseInt(c.QueryParam("total"), 10, 64); err == nil {
+			view.New = max(view.New, view.Total-total)
+		}
+	}
+	page, err := con.config.Store.OrdersWithoutHistory(ctx, shown, After(c), PageSize)
 	if err != nil {
 		return err
 	}
-	headers := c.Response().Header()
-	headers.Set(echo.HeaderContentType, "text/csv; charset=utf-8")
-	headers.Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
-	sheet, err := spreadsheet.New(c.Response(), header...)
-	for ; err == nil; page, err = read(page.Next) {
-		for _, row := range page.Rows {
-			if err := sheet.Row(cells(row)...); err != nil {
-				return err
-			}
-		}
-		if page.Next == "" {
-			return sheet.Flush()
-		}
+	view.Rows, view.Paging = con.rows(page.Rows, guard.Actor(c)), Paging(c, page.Next)
+	refresh := c.Request().URL.Query()
+	refresh.Set("seen", strconv.FormatInt(int64(reconcile.Now()), 10))
+	refresh.Set("total", strconv.FormatInt(view.Total, 10))
+	return con.Render(c, http.StatusOK, views.Page{
+		Title: view.Title(ctx), Section: view.Section(), Body: view.Body(), Refresh: views.URL(c.Path(), refresh),
+	})
+}
+
+// count stops early in the history, which has no bound, and counts stuck orders in full.
+func (con *Console) count(ctx context.Context, f reconcile.Filter) (int64, error) {
+	if f.Stuck() {
+		return con.config.Store.CountOrders(ctx, f, math.MaxInt32)
 	}
-	return err
+	return con.config.Store.CountOrders(ctx, f, pages.MaxCounted+1)
+}
+
+// asSeen narrows a list's filter to the orders that were old enough for it when it was seen, and
+// counts those that it then leaves out.
+func (con *Console) asSeen(ctx context.Context, list pages.List, seen reconcile.Instant) (old reconcile.Filter, young int64, err error) {
+	old = list.Filter
+	if old.Stuck() {
+		old.OlderThan += reconcile.Now().Sub(seen)
+		kept, err := con.count(ctx, old)
+		return old, list.Total - kept, err
+	}
+	edge, newer := seen.Add(-old.OlderThan)+1, list.Filter
+	old.To, newer.From = min(cmp.Or(old.To, edge), edge), max(newer.From, edge)
+	young, err = con.count(ctx, newer)
+	return old, young, err
+}
+
+func (con *Console) rows(orders []*reconcile.Order, actor reconcile.Actor) []pages.Row {
+	rows := make([]pages.Row, len(orders))
+	for i, o := range orders {
+		if rows[i].Order = o; o.Closed() {
+			continue
+		}
+		rows[i] = con.row(o)
+		rows[i].Offers = con.offers(o, actor)
+	}
+	return rows
+}
+
+func (con *Console) row(o *reconcile.Order) pages.Row {
+	return pages.Row{Order: o, Plan: con.config.Engine.Next(o)}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"unstuck/adapters/sandbox"
 	"unstuck/adapters/store/storetest"
 	"unstuck/reconcile"
 	"unstuck/views"
@@ -36,7 +38,7 @@ func TestOverviewLeadsToTheRowsBehindItsNumbers(t *testing.T) {
 		assert.Contains(t, overview.Read("h1"), "3 orders need you.")
 		assert.Equal(t, "Needs a person 3 Healing 2", overview.Read("#stuck-counts"))
 		assert.Contains(t, overview.Read("#figures"), "Charged, not shipped ¥4,980 $89.00 In 2 stuck orders")
-		assert.Equal(t, "Completed 6 Canceled 1 Became stuck 5", overview.Read("figcaption"))
+		assert.Equal(t, "Completed 6 Canceled 1 Still stuck 5 Repaired without anyone 0", overview.Read("figcaption"))
 
 		charged := []string{"ord-unshippable", consoletest.HostileID}
 		assert.ElementsMatch(t, charged, listed(overview.Click("Charged, not shipped")))
@@ -47,6 +49,33 @@ func TestOverviewLeadsToTheRowsBehindItsNumbers(t *testing.T) {
 		site.Sandbox.RecoverUser("buyer-ord-authorize")
 		site.Await("ord-authorize", consoletest.Closed)
 		assert.Equal(t, []string{"ord-authorize"}, listed(viewer.Get("/").Click("1 order from the last 24 hours was repaired")))
+	})
+}
+
+func TestEachNumberOfTheChartOpensExactlyItsOrders(t *testing.T) {
+	t.Parallel()
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		site := consoletest.Start(t, consoletest.Options{Database: database})
+		site.Busy()
+		site.Sandbox.RecoverUser("buyer-ord-authorize")
+		site.Await("ord-authorize", consoletest.Closed)
+		for id, age := range map[string]time.Duration{"settled-hours-later": 3 * time.Hour, "older-than-the-chart": 8 * 24 * time.Hour} {
+			o := &reconcile.Order{Spec: consoletest.Checkout(id).Spec, Version: 1, CreatedAt: reconcile.Now().Add(-age), UpdatedAt: reconcile.Now()}
+			o.Status, o.DueAt = reconcile.Completed, reconcile.Never
+			require.NoError(t, site.Store.Save(t.Context(), reconcile.Save{Before: &reconcile.Order{}, After: o}))
+		}
+		viewer := site.SignIn(reconcile.Viewer)
+		viewer.Post("/preferences", url.Values{"zone": {"Asia/Kathmandu"}})
+		for _, span := range []string{"6h", "24h", "7d"} {
+			overview := viewer.Get("/?span=" + span)
+			assert.Equal(t, "Completed 8 Canceled 1 Still stuck 4 Repaired without anyone 1", overview.Read("figcaption"), span)
+			links := overview.Find("#chart a")
+			require.GreaterOrEqual(t, links.Length(), 4+5, "the legend, and a part of a bar for each series and for the old order")
+			for _, link := range links.EachIter() {
+				words := strings.Fields(link.Text())
+				assert.Equal(t, words[len(words)-1], fmt.Sprint(len(listed(viewer.Get(link.AttrOr("href", ""))))), "%s: %s", span, words)
+			}
+		}
 	})
 }
 
@@ -73,6 +102,10 @@ func TestFiltersLiveInTheURLAndReachBulkActions(t *testing.T) {
 
 	assert.Contains(t, manager.Get("/orders?status=shipped").Read("main"), `"status" must be one of pending`)
 	assert.Equal(t, http.StatusUnprocessableEntity, manager.Get("/orders?after=nonsense").Status)
+	for _, path := range []string{"/orders", "/orders.csv"} {
+		assert.Equal(t, http.StatusUnprocessableEntity, manager.Get(path+"?user_id=100%").Status, "a filter that cannot be read must not select every order")
+	}
+	assert.Empty(t, listed(manager.Get("/orders?to=1970-01-01T00:00:00Z")))
 }
 
 func TestParseFilter(t *testing.T) {
@@ -106,6 +139,31 @@ func TestNewOrdersAreCountedAndMoveNoRow(t *testing.T) {
 	assert.Equal(t, "2 orders", stuck.Refresh().Read("#total"))
 	assert.Equal(t, "2 new", orders.Refresh().Read("#new"))
 	assert.Equal(t, []string{"old"}, listed(orders.Refresh()))
+}
+
+func TestAnOldOrderThatStartsToNeedAPersonIsNew(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	site.PlaceStuck(consoletest.Checkout("o1"), sandbox.Down, reconcile.Payment, "")
+	mine := site.SignIn(reconcile.Viewer).Get("/stuck?attention=needs_person")
+	require.Empty(t, listed(mine))
+	require.NoError(t, site.Engine.Flag(t.Context(), "o1", reconcile.CauseStatementMismatch, true))
+	assert.Equal(t, "1 new", mine.Refresh().Read("#new"))
+}
+
+func TestAnOrderThatCannotBeDecidedOnTakesDownNoList(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	unshippable(site, "sound")
+	before := site.PlaceStuck(consoletest.Checkout("broken"), sandbox.Down, reconcile.Stock, "")
+	after := before.Clone()
+	after.Version++
+	after.Status, after.Requests = reconcile.Completed, nil // with no payment
+	require.NoError(t, site.Store.Save(t.Context(), reconcile.Save{Before: before, After: after}))
+
+	stuck := site.SignIn(reconcile.Manager).Get("/stuck")
+	assert.ElementsMatch(t, []string{"sound", "broken"}, listed(stuck))
+	assert.Contains(t, stuck.Read("[data-row=broken] .offers"), "Deciding on this order fails")
 }
 
 func TestListsPageAndExportInFull(t *testing.T) {

@@ -14,12 +14,8 @@ import (
 	"unstuck/web/guard"
 )
 
-const (
-	// nearbyWindow is how far before and after an order its buyer's others are looked for, and
-	// nearbyOrders how many are shown on each side.
-	nearbyWindow = 24 * time.Hour
-	nearbyOrders = 5
-)
+// nearbyWindow is how far before and after an order its buyer's others are looked for.
+const nearbyWindow = 24 * time.Hour
 
 func (con *Console) order(c echo.Context) error {
 	ctx, actor := Context(c), guard.Actor(c)
@@ -35,7 +31,7 @@ func (con *Console) order(c echo.Context) error {
 		Note:  con.offer(o, reconcile.Wish{Kind: reconcile.WishNote, Actor: actor, Note: "any note"}),
 	}
 	view.Offers = append(con.offers(o, actor), con.manualOffers(o, actor)...)
-	if view.Nearby, err = con.config.Store.OrdersNear(ctx, o, nearbyWindow, nearbyOrders); err != nil {
+	if view.Nearby, err = con.config.Store.OrdersNear(ctx, o, nearbyWindow, pages.MaxNearby); err != nil {
 		return err
 	}
 	return con.show(c, views.Orders, i18n.T(ctx, "order.title", o.ID), view.Body())
@@ -50,7 +46,17 @@ func offerOf(kind reconcile.WishKind, preview reconcile.Preview) pages.Offer {
 }
 
 func (con *Console) offer(o *reconcile.Order, wish reconcile.Wish) pages.Offer {
-	return offerOf(wish.Kind, con.config.Engine.Preview(o, wish))
+	return offerOf(wish.Kind, con.preview(o, wish))
+}
+
+// preview blocks a wish whose decision fails, so that one bad order takes down no page that lists it.
+func (con *Console) preview(o *reconcile.Order, wish reconcile.Wish) (preview reconcile.Preview) {
+	defer func() {
+		if recover() != nil { // the engine logs it, when it comes to the order
+			preview = reconcile.Preview{Denied: &reconcile.Error{Denial: pages.Undecidable}}
+		}
+	}()
+	return con.config.Engine.Preview(o, wish)
 }
 
 // offers returns the way forward, and the way back.

@@ -1,8 +1,10 @@
 package console_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -126,12 +128,13 @@ func TestCheckNowShowsTheProvidersAnswers(t *testing.T) {
 func TestResolveByHandSaysWhatFollowsAndStaysMarked(t *testing.T) {
 	t.Parallel()
 	site := consoletest.Start(t, consoletest.Options{})
-	unshippable(site, "o1")
+	stock := unshippable(site, "o1").Current(1)
 	form := site.SignIn(reconcile.Manager).Get(views.OrderURL("o1")).Click("Resolve by hand")
 	assert.Contains(t, form.Submit("#resolution", url.Values{"hold": {"refused"}}).Read("#refusal"), "contradicts")
 
-	confirmation := form.Submit("#resolution", url.Values{"hold": {"confirmed"}})
+	confirmation := form.Submit("#resolution", url.Values{"hold": {"confirmed"}, "transaction_id": {stock.TransactionID}})
 	assert.Contains(t, confirmation.Read("main"), "“teapot × 1” stands at its provider as “Shipped”")
+	assert.Contains(t, confirmation.Read("#supplied"), stock.ID+" Transaction id "+stock.TransactionID, "what is confirmed is shown")
 	order := confirmation.Submit("#confirmation", because)
 	assert.Contains(t, order.Read("#summary"), "Completed")
 	assert.Contains(t, order.Read("#record"), "Set by hand")
@@ -191,6 +194,19 @@ func TestChargedTwiceIsAnsweredFromATransactionID(t *testing.T) {
 	assert.Equal(t, 3, search("ann").Find("tbody tr").Length())
 	assert.Contains(t, search("nobody\x00").Read("main"), "No order has this id")
 	assert.Zero(t, search("").Find("tbody tr").Length())
+}
+
+func TestASecondChargeIsFoundBehindManyDeclines(t *testing.T) {
+	t.Parallel()
+	site := consoletest.Start(t, consoletest.Options{})
+	for i, method := range slices.Concat([]string{"pm_card"}, slices.Repeat([]string{sandbox.MethodDeclined}, 7), []string{"pm_card"}) {
+		c := consoletest.Checkout(fmt.Sprint("try-", i))
+		c.UserID, c.Source.Method = "ann", method
+		site.Place(c, consoletest.Closed)
+	}
+	order := site.SignIn(reconcile.Viewer).Get(views.OrderURL("try-8"))
+	assert.Contains(t, order.Read("#nearby"), "charged for 2 orders that look alike")
+	assert.Equal(t, "try-7 try-6 try-5 try-4 try-3 try-0", order.Read("#nearby a"))
 }
 
 func TestNotesFromOnePageAreKeptApart(t *testing.T) {

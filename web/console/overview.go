@@ -1,11 +1,6 @@
 package console
 
 import (
-	"context"
-	"errors"
-	"slices"
-	"time"
-
 	"github.com/labstack/echo/v4"
 
 	"unstuck/reconcile"
@@ -14,55 +9,17 @@ import (
 	"unstuck/views/pages"
 )
 
-const (
-	// Data is stale once lateSweeps have been missed, and never sooner than leastLate.
-	lateSweeps = 3
-	leastLate  = time.Minute
-	// vitalsTimeout keeps a database that hangs from holding up the page that says so.
-	vitalsTimeout = 3 * time.Second
-)
-
-func (con *Console) vitals(request context.Context) (v views.Vitals) {
-	if con.config.Store == nil {
-		return v
-	}
-	ctx, cancel := context.WithTimeout(request, vitalsTimeout)
-	defer cancel()
-	backlog, backlogErr := con.config.Store.Backlog(ctx)
-	lastSweep, sweepErr := con.config.Store.LastSweep(ctx)
-	if err := errors.Join(backlogErr, sweepErr); err != nil && request.Err() == nil {
-		con.config.Log.Warn("the console cannot read its counts", "error", err)
-		v.Unreadable = true
-	}
-	v.NeedPerson, v.Healing = backlog.Count()
-	v.LastSweep = lastSweep
-	v.SweepLate = lastSweep != 0 && reconcile.Now().Sub(lastSweep) > max(lateSweeps*con.config.SweepEvery, leastLate)
-
-	health := con.config.Engine.Health()
-	for _, name := range con.config.Engine.Providers() {
-		profile, _ := con.config.Engine.Profile(name)
-		v.Modes = append(v.Modes, views.ProviderMode{Provider: name, Mode: profile.Mode})
-		if slices.ContainsFunc(health, func(h reconcile.RouteHealth) bool { return h.Destination == name && h.Kind != "" && h.Holdback != "" }) {
-			v.Troubled++
-		}
-	}
-	return v
-}
-
 func (con *Console) overview(c echo.Context) (err error) {
 	ctx := Context(c)
-	view := pages.Overview{Span: pages.SpanNamed(c.QueryParam("span")), Health: con.config.Engine.Health()}
+	reader := i18n.From(ctx)
+	view := pages.Overview{Period: pages.SpanNamed(c.QueryParam("span")).Latest(reader), Health: con.config.Engine.Health()}
 	if view.Backlog, err = con.config.Store.Backlog(ctx); err != nil {
 		return err
 	}
 	if view.Pauses, err = con.config.Store.Pauses(ctx, reconcile.Now()); err != nil {
 		return err
 	}
-	from, to := view.Span.Bounds(i18n.From(ctx))
-	if view.Activity, err = con.config.Store.Activity(ctx, from, to); err != nil {
-		return err
-	}
-	if view.Repaired, err = con.count(ctx, view.Span.RepairedFilter(i18n.From(ctx))); err != nil {
+	if view.Counts, err = con.chart.count(ctx, view.Period, reader.Now); err != nil {
 		return err
 	}
 	return con.show(c, views.Overview, i18n.T(ctx, "nav.overview"), view.Body())

@@ -25,19 +25,14 @@ func (con *Console) providers(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	view, health := pages.Providers{Role: guard.Actor(c).Role}, engine.Health()
+	view, health := pages.Providers{Backlog: backlog, Role: guard.Actor(c).Role}, engine.Health()
 	view.Endpoints = where(health, func(h reconcile.RouteHealth) bool { return h.Op == reconcile.Notify })
 	for _, name := range engine.Providers() {
 		p := pages.Provider{Name: name}
 		p.Profile, _ = engine.Profile(name)
-		p.Routes = where(health, func(h reconcile.RouteHealth) bool {
-			return h.Destination == name && h.Op != reconcile.Notify && (h.Op != reconcile.Lookup || p.Profile.Lookup)
-		})
+		p.Routes = where(health, func(h reconcile.RouteHealth) bool { return h.Destination == name && h.Op != reconcile.Notify })
 		for _, pause := range where(pauses, func(pause reconcile.Pause) bool { return pause.Provider == name }) {
 			p.Pause = pause
-		}
-		for _, t := range where(backlog.Tallies, func(t reconcile.Tally) bool { return t.Provider == name }) {
-			p.Stuck += t.Orders
 		}
 		view.Providers = append(view.Providers, p)
 	}

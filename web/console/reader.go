@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -19,18 +20,14 @@ const (
 	zoneCookie     = "unstuck_zone"
 	// deviceZoneCookie is set by the script.
 	deviceZoneCookie = "unstuck_device_zone"
-	flashCookie      = "unstuck_flash"
 
 	preferenceLifetime = 365 * 24 * time.Hour
-	flashLifetime      = time.Minute
-	// maxFlash is how many characters of a message fit in a cookie, whatever their script.
-	maxFlash = 300
 )
 
 // Context returns the request's context, in which package i18n writes for its reader.
 func Context(c echo.Context) context.Context {
 	reader := i18n.Reader{
-		Language: i18n.Match(i18n.Join(",", cookie(c, languageCookie), c.Request().Header.Get("Accept-Language"))),
+		Language: i18n.Match(cmp.Or(cookie(c, languageCookie), c.Request().Header.Get("Accept-Language"))),
 		Zone:     time.UTC,
 		Now:      time.Now(),
 	}
@@ -60,27 +57,6 @@ func savePreferences(c echo.Context) error {
 	setCookie(c, zoneCookie, name, preferenceLifetime)
 	return c.Redirect(http.StatusSeeOther, back)
 }
-
-// Redirect answers a form: it leads to a page, which tells once how the form went.
-func Redirect(c echo.Context, to string, tone views.Tone, text string) error {
-	if letters := []rune(text); len(letters) > maxFlash {
-		text = string(letters[:maxFlash]) + "…"
-	}
-	setCookie(c, flashCookie, string(tone)+" "+text, flashLifetime)
-	return c.Redirect(http.StatusSeeOther, to)
-}
-
-func takeFlash(c echo.Context) views.Flash {
-	tone, text, found := strings.Cut(cookie(c, flashCookie), " ")
-	if !found || Refreshing(c) {
-		return views.Flash{}
-	}
-	setCookie(c, flashCookie, "", -time.Second)
-	return views.Flash{Tone: views.Tone(tone), Text: text}
-}
-
-// Refreshing reports whether the script asks, for a page's live parts alone.
-func Refreshing(c echo.Context) bool { return c.Request().Header.Get("X-Refresh") != "" }
 
 func cookie(c echo.Context, name string) string {
 	found, err := c.Cookie(name)

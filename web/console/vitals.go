@@ -1,0 +1,46 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"unstuck/reconcile"
+	"unstuck/views"
+)
+
+const (
+	// Data is stale once lateSweeps have been missed, and never sooner than leastLate.
+	lateSweeps = 3
+	leastLate  = time.Minute
+	// vitalsTimeout keeps a database that hangs from holding up the page that says so.
+	vitalsTimeout = 3 * time.Second
+)
+
+func (con *Console) vitals(request context.Context) (v views.Vitals) {
+	if con.config.Store == nil {
+		return v
+	}
+	ctx, cancel := context.WithTimeout(request, vitalsTimeout)
+	defer cancel()
+	backlog, backlogErr := con.config.Store.Backlog(ctx)
+	lastSweep, sweepErr := con.config.Store.LastSweep(ctx)
+	if err := errors.Join(backlogErr, sweepErr); err != nil && request.Err() == nil {
+		con.config.Log.Warn("the console cannot read its counts", "error", err)
+		v.Unreadable = true
+	}
+	v.NeedPerson, v.Healing = backlog.Count()
+	v.LastSweep = lastSweep
+	v.SweepLate = lastSweep != 0 && reconcile.Now().Sub(lastSweep) > max(lateSweeps*con.config.SweepEvery, leastLate)
+
+	health := con.config.Engine.Health()
+	for _, name := range con.config.Engine.Providers() {
+		profile, _ := con.config.Engine.Profile(name)
+		v.Modes = append(v.Modes, views.ProviderMode{Provider: name, Mode: profile.Mode})
+		if slices.ContainsFunc(health, func(h reconcile.RouteHealth) bool { return h.Destination == name && h.Kind != "" && h.Holdback != "" }) {
+			v.Troubled++
+		}
+	}
+	return v
+}

@@ -114,8 +114,10 @@ func (d *decision) reportCancelFailed(r *Request, report *Report) {
 	switch cancel := &r.Cancel; {
 	case r.Hold.Ended() || cancel.Since == 0:
 	case report.Fact == FactCancelNotFound || !r.findable():
+		// It answers some send between the first in doubt and now. The earliest says whether the late
+		// window had closed, and the latest whether the provider had forgotten the request.
 		askedAt := min(cancel.Since, report.At)
-		cancel.Answered, cancel.Outcome, cancel.Awaiting, cancel.At = cancel.Sends, NotFound, "", askedAt
+		cancel.Answered, cancel.Outcome, cancel.Awaiting, cancel.At = cancel.Sends, NotFound, "", max(cancel.Since, report.At)
 		d.foldAbsence(r, askedAt)
 	default:
 		cancel.refuse(Declined, d.Now)

@@ -204,6 +204,15 @@ func (d *decision) foldAbsence(r *Request, askedAt Instant) {
 	cancel.RetryAt = min(d.Now.Add(max(late/4, firstPause)), closes+1)
 }
 
+// foldPendingRefund takes in a capture that is on its way back. Whoever began that refund, nothing
+// may ship against it.
+func (d *decision) foldPendingRefund(r *Request, a Answer) {
+	d.observe(r, sightingOf(a, HoldConfirmed))
+	if r.Line == PaymentLine && r.Hold == HoldConfirmed && !d.anythingShipped() && !d.o.Status.Final() {
+		r.GivenUp = true
+	}
+}
+
 func (d *decision) foldLookup(r *Request, reply *Reply) {
 	a, askedAt := reply.Answer, reply.Call.RecordedAt
 	if a.Outcome == Unknown || a.Outcome == Blocked || a.Outcome == NotSent {
@@ -216,18 +225,20 @@ func (d *decision) foldLookup(r *Request, reply *Reply) {
 	}
 	fresh := reply.Call.Send > r.StaleLookups
 	r.Ask = r.Ask && !fresh
-	switch a.Outcome {
-	case Done:
+	switch {
+	case a.Outcome == Done:
 		seen := sightingOf(a, a.Hold)
 		seen.asOf, seen.fresh = askedAt, fresh
 		d.observe(r, seen)
-	case InProgress:
+	case a.Outcome == InProgress && a.Hold == HoldConfirmed:
+		d.foldPendingRefund(r, a)
+	case a.Outcome == InProgress:
 		d.foldProgress(r, a)
 		if place := &r.Place; r.Hold == HoldOpen && !place.InFlight(d.Now) && place.Awaiting != a.Awaiting {
 			place.Answered, place.Failures, place.RetryAt = place.Sends, 0, 0
 			place.Outcome, place.Refusal, place.Awaiting, place.At = InProgress, "", a.Awaiting, reply.At
 		}
-	case Refused:
+	case a.Outcome == Refused:
 		d.foldRefusal(r, a)
 	default:
 		if r.unverified() {

@@ -176,6 +176,7 @@ type Answer struct {
 	Awaiting Awaiting
 	// Hold is required of a lookup that is Done. A place sets it to HoldConfirmed if it also
 	// captured, and to HoldOpen if what was Declined must still be canceled to make that final.
+	// A lookup that is InProgress sets it to HoldConfirmed while a refund of the whole is under way.
 	Hold          Hold
 	TransactionID string
 	// Money is what the provider holds or captured, in ISO minor units, if it told.

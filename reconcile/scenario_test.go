@@ -252,6 +252,8 @@ func answerOf(word string, op reconcile.Op, request string) reconcile.Answer {
 		a = reconcile.Answer{Outcome: reconcile.Done, Hold: reconcile.Hold(word)}
 	case "save", "buyer", "provider":
 		a = reconcile.Answer{Outcome: reconcile.InProgress, Awaiting: reconcile.Awaiting(word)}
+	case "refunding":
+		a = reconcile.Answer{Outcome: reconcile.InProgress, Awaiting: reconcile.AwaitingProvider, Hold: reconcile.HoldConfirmed}
 	case "throttled", "bad_credentials":
 		a = reconcile.Answer{Outcome: reconcile.Blocked, Refusal: reconcile.Refusal(word)}
 	case "declined_but_open":

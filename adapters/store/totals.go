@@ -41,7 +41,7 @@ func (s totalRecords) CountBetween(ctx context.Context, from, to reconcile.Insta
 	return list, err
 }
 
-func (s totalRecords) ReplaceDay(ctx context.Context, count totals.Count, list []totals.Total) error {
+func (s totalRecords) ReplaceDay(ctx context.Context, count totals.Count) error {
 	day := int64(count.Day)
 	return s.transact(ctx, func(tx *sqlx.Tx) error {
 		// The day's row is the lock that makes two replicas take turns.
@@ -52,29 +52,38 @@ func (s totalRecords) ReplaceDay(ctx context.Context, count totals.Count, list [
 			return err
 		}
 		_, err = execOn(ctx, tx, `DELETE FROM daily_totals WHERE day = ?`, day)
-		for i := 0; i < len(list) && err == nil; i++ {
-			t := list[i]
-			_, err = execOn(ctx, tx, `INSERT INTO daily_totals (`+dailyTotalColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		for i := 0; i < len(count.Totals) && err == nil; i++ {
+			t := count.Totals[i]
+			_, err = execOn(ctx, tx, `INSERT INTO daily_totals (day, provider, currency, orders, ordered, captures, captured, refunds, refunded, repairs)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 				day, t.Provider, t.Currency, t.Orders, t.Ordered, t.Captures, t.Captured, t.Refunds, t.Refunded, t.Repairs)
 		}
 		return err
 	})
 }
 
-const dailyTotalColumns = `day, provider, currency, orders, ordered, captures, captured, refunds, refunded, repairs`
-
 func (s totalRecords) Counts(ctx context.Context, p calendar.Period) (counts []totals.Count, err error) {
-	err = s.list(ctx, &counts, `SELECT day, zone, counted_at AS at FROM counted_days WHERE day BETWEEN ? AND ?`, int64(p.From), int64(p.To))
+	var rows []struct {
+		totals.Total
+		Zone string
+		At   reconcile.Instant
+	}
+	err = s.list(ctx, &rows, `SELECT c.day, zone, counted_at AS at, coalesce(provider, '') AS provider, coalesce(currency, '') AS currency,
+			coalesce(orders, 0) AS orders, coalesce(ordered, 0) AS ordered, coalesce(captures, 0) AS captures, coalesce(captured, 0) AS captured,
+			coalesce(refunds, 0) AS refunds, coalesce(refunded, 0) AS refunded, coalesce(repairs, 0) AS repairs
+		FROM counted_days c LEFT JOIN daily_totals t ON t.day = c.day WHERE c.day BETWEEN ? AND ? ORDER BY c.day`, int64(p.From), int64(p.To))
+	for _, r := range rows {
+		if len(counts) == 0 || counts[len(counts)-1].Day != r.Day {
+			counts = append(counts, totals.Count{Day: r.Day, Zone: r.Zone, At: r.At})
+		}
+		if count := &counts[len(counts)-1]; r.Currency != "" {
+			count.Totals = append(count.Totals, r.Total)
+		}
+	}
 	return counts, err
 }
 
 func (s totalRecords) ForgetCounts(ctx context.Context, from calendar.Day) error {
 	_, err := s.exec(ctx, `DELETE FROM counted_days WHERE day >= ?`, int64(from))
 	return err
-}
-
-func (s totalRecords) Totals(ctx context.Context, p calendar.Period) ([]totals.Total, error) {
-	list := []totals.Total{}
-	err := s.list(ctx, &list, `SELECT `+dailyTotalColumns+` FROM daily_totals WHERE day BETWEEN ? AND ?`, int64(p.From), int64(p.To))
-	return list, err
 }

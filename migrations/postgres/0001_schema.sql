@@ -318,6 +318,7 @@ CREATE TABLE counted_days (
     counted_at bigint NOT NULL
 );
 
+-- A day's totals reach to an hour before its count.
 CREATE TABLE daily_totals (
     day      bigint NOT NULL,
     provider text COLLATE "C" NOT NULL,

@@ -312,6 +312,7 @@ CREATE TABLE counted_days (
     counted_at INTEGER NOT NULL
 ) STRICT;
 
+-- A day's totals reach to an hour before its count.
 CREATE TABLE daily_totals (
     day      INTEGER NOT NULL,
     provider TEXT NOT NULL,

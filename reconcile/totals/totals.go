@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// SettlesAfter is how long after its end a day is still counted again, for saves that were
-	// slow or whose clock was behind.
+	// SettlesAfter is how long a moment is still counted again, for saves that were slow or whose
+	// clock was behind.
 	SettlesAfter = time.Hour
 	// DefaultDays is the length of a period whose start is not given.
 	DefaultDays = 30
@@ -37,11 +37,19 @@ type Total struct {
 	Repairs int64 `json:"repairs"`
 }
 
-// A Count says when a day was counted, and in which zone.
+func (t *Total) add(more Total) {
+	t.Orders, t.Ordered = t.Orders+more.Orders, t.Ordered+more.Ordered
+	t.Captures, t.Captured = t.Captures+more.Captures, t.Captured+more.Captured
+	t.Refunds, t.Refunded = t.Refunds+more.Refunds, t.Refunded+more.Refunded
+	t.Repairs += more.Repairs
+}
+
+// A Count is a day's totals in a zone, as far as the day had settled when it was counted.
 type Count struct {
-	Day  calendar.Day
-	Zone string
-	At   reconcile.Instant
+	Day    calendar.Day
+	Zone   string
+	At     reconcile.Instant
+	Totals []Total
 }
 
 // A Store counts and keeps totals.
@@ -51,11 +59,11 @@ type Store interface {
 	// CountBetween sums up from <= time < to. The totals have no day.
 	CountBetween(ctx context.Context, from, to reconcile.Instant) ([]Total, error)
 	// ReplaceDay replaces all of a day's totals in one transaction, unless it has a later count.
-	ReplaceDay(ctx context.Context, count Count, totals []Total) error
+	ReplaceDay(ctx context.Context, count Count) error
+	// Counts reads the counts of a period in one snapshot, oldest day first.
 	Counts(ctx context.Context, period calendar.Period) ([]Count, error)
 	// ForgetCounts makes it as if the days from one on had never been counted.
 	ForgetCounts(ctx context.Context, from calendar.Day) error
-	Totals(ctx context.Context, period calendar.Period) ([]Total, error)
 }
 
 // A Service keeps the totals. Any number of them may work at once.
@@ -99,35 +107,68 @@ func (s *Service) Reopen(ctx context.Context, since reconcile.Instant) error {
 }
 
 func (s *Service) countAndStore(ctx context.Context, p calendar.Period, stands func(Count) bool) error {
-	return s.eachOpenDay(ctx, p, stands, func(count Count, totals []Total) error { return s.store.ReplaceDay(ctx, count, totals) })
+	return s.eachDay(ctx, p, func(last Count) (err error) {
+		if last.At != 0 && stands(last) {
+			return nil
+		}
+		count := Count{Day: last.Day, Zone: s.zone.String(), At: s.now()}
+		if count.Totals, err = s.store.CountBetween(ctx, count.Day.Start(s.zone), s.reach(count)); err != nil {
+			return err
+		}
+		return s.store.ReplaceDay(ctx, count)
+	})
+}
+
+// reach returns the moment of its day up to which a count holds. It is the start of a slot, since
+// repairs are counted by those.
+func (s *Service) reach(c Count) reconcile.Instant {
+	settled := c.At.Add(-SettlesAfter)
+	settled -= settled % reconcile.Instant(reconcile.ActivitySlot.Milliseconds())
+	return min(max(settled, c.Day.Start(s.zone)), (c.Day + 1).Start(s.zone))
 }
 
 func (s *Service) isSettled(c Count) bool {
-	return c.Zone == s.zone.String() && c.At >= (c.Day+1).Start(s.zone).Add(SettlesAfter)
+	return c.Zone == s.zone.String() && s.reach(c) == (c.Day+1).Start(s.zone)
 }
 
-// Read returns a period's totals by day, provider and currency. It counts the days that have not
-// settled afresh, and stores nothing.
+// Read returns a period's totals by day, provider and currency. It counts only what came after
+// each day's stored count, and stores nothing.
 func (s *Service) Read(ctx context.Context, p calendar.Period) ([]Total, error) {
-	p = s.Fill(p)
-	list, fresh := []Total{}, map[calendar.Day]bool{}
-	err := s.eachOpenDay(ctx, p, s.isSettled, func(count Count, totals []Total) error {
-		list, fresh[count.Day] = append(list, totals...), true
+	list := []Total{}
+	err := s.eachDay(ctx, s.Fill(p), func(count Count) error {
+		if count.Zone != s.zone.String() {
+			count = Count{Day: count.Day}
+		}
+		if !s.isSettled(count) {
+			rest, err := s.store.CountBetween(ctx, s.reach(count), (count.Day + 1).Start(s.zone))
+			if err != nil {
+				return err
+			}
+			count.Totals = append(count.Totals, rest...)
+		}
+		list = append(list, count.merged()...)
 		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	stored, err := s.store.Totals(ctx, p)
-	list = append(list, slices.DeleteFunc(stored, func(t Total) bool { return fresh[t.Day] })...)
-	slices.SortFunc(list, func(a, b Total) int {
-		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Currency, b.Currency))
 	})
 	return list, err
 }
 
-// eachOpenDay counts the days that have no count that stands.
-func (s *Service) eachOpenDay(ctx context.Context, p calendar.Period, stands func(Count) bool, visit func(Count, []Total) error) error {
+// merged returns one total for each provider and currency, in their order.
+func (c Count) merged() (list []Total) {
+	order := func(a, b Total) int {
+		return cmp.Or(cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Currency, b.Currency))
+	}
+	for _, t := range slices.SortedFunc(slices.Values(c.Totals), order) {
+		if len(list) == 0 || order(list[len(list)-1], t) != 0 {
+			list = append(list, Total{Day: c.Day, Provider: t.Provider, Currency: t.Currency})
+		}
+		list[len(list)-1].add(t)
+	}
+	return list
+}
+
+// eachDay visits the last count of each day from the first order's until today. That of a day
+// which was never counted has only the day.
+func (s *Service) eachDay(ctx context.Context, p calendar.Period, visit func(Count) error) error {
 	if err := p.Check(); err != nil {
 		return err
 	}
@@ -140,31 +181,16 @@ func (s *Service) eachOpenDay(ctx context.Context, p calendar.Period, stands fun
 	if err != nil {
 		return err
 	}
-	settled := map[calendar.Day]bool{}
-	for _, c := range counts {
-		settled[c.Day] = stands(c)
-	}
 	for day := p.From; day <= p.To; day++ {
-		if settled[day] {
-			continue
+		count := Count{Day: day}
+		if len(counts) > 0 && counts[0].Day == day {
+			count, counts = counts[0], counts[1:]
 		}
-		if err := s.countDay(ctx, day, visit); err != nil {
+		if err := visit(count); err != nil {
 			return fmt.Errorf("count %s: %w", day, err)
 		}
 	}
 	return nil
-}
-
-func (s *Service) countDay(ctx context.Context, day calendar.Day, visit func(Count, []Total) error) error {
-	count := Count{Day: day, Zone: s.zone.String(), At: s.now()}
-	totals, err := s.store.CountBetween(ctx, day.Start(s.zone), (day + 1).Start(s.zone))
-	if err != nil {
-		return err
-	}
-	for i := range totals {
-		totals[i].Day = day
-	}
-	return visit(count, totals)
 }
 
 // Zone returns the shop's time zone.

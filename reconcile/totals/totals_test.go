@@ -1,6 +1,7 @@
 package totals_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -75,7 +76,7 @@ func TestDaylightSavingDowntimeAndReplicasCountEachOrderOnce(t *testing.T) {
 			}
 			require.NoError(t, totals.New(db.DailyTotals(), shopZone, clock(spring.Start(shopZone))).CatchUp(t.Context()))
 
-			now := clock((autumn + 2).Start(shopZone))
+			now := clock((autumn + 2).Start(shopZone).Add(totals.SettlesAfter))
 			var replicas errgroup.Group
 			for range 2 {
 				replica := totals.New(storetest.Open(t, database).DailyTotals(), shopZone, now)
@@ -83,11 +84,13 @@ func TestDaylightSavingDowntimeAndReplicasCountEachOrderOnce(t *testing.T) {
 			}
 			require.NoError(t, replicas.Wait())
 
-			got, err := db.DailyTotals().Totals(t.Context(), calendar.Period{From: spring - 5, To: autumn + 5})
+			counts, err := db.DailyTotals().Counts(t.Context(), calendar.Period{From: spring - 5, To: autumn + 5})
 			require.NoError(t, err)
 			captures := map[calendar.Day]int64{}
-			for _, total := range got {
-				captures[total.Day] += total.Captures
+			for _, count := range counts {
+				for _, total := range count.Totals {
+					captures[count.Day] += total.Captures
+				}
 			}
 			assert.Equal(t, map[calendar.Day]int64{spring - 1: 24, spring: 23, spring + 1: 24, autumn - 1: 24, autumn: 25, autumn + 1: 24}, captures)
 		})
@@ -113,5 +116,42 @@ func TestASettledDayChangesOnlyOnARecount(t *testing.T) {
 		got, err := service.Read(t.Context(), period)
 		require.NoError(t, err)
 		assert.EqualValues(t, 4, got[0].Orders)
+	})
+}
+
+// A watchedStore remembers the longest time that it was asked to count.
+type watchedStore struct {
+	totals.Store
+	longest time.Duration
+}
+
+func (w *watchedStore) CountBetween(ctx context.Context, from, to reconcile.Instant) ([]totals.Total, error) {
+	w.longest = max(w.longest, to.Sub(from))
+	return w.Store.CountBetween(ctx, from, to)
+}
+
+func TestAReadIsExactAndCountsOnlyWhatFollowsTheStoredCount(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.Store) {
+		today := day(t, "2024-05-01")
+		period, start := calendar.Period{From: today, To: today}, today.Start(time.UTC)
+		reach := start.Add(22 * time.Hour)
+		for _, at := range []reconcile.Instant{start, reach - 1, reach, reach.Add(time.Hour)} {
+			place(t, db, fmt.Sprint(at), at, true, reconcile.MovedCapture, reconcile.MovedRefund)
+		}
+		now := clock(reach.Add(totals.SettlesAfter + 7*time.Minute))
+		require.NoError(t, totals.New(db.DailyTotals(), time.UTC, now).CatchUp(t.Context()))
+		place(t, db, "saved late", reach+1, true, reconcile.MovedCapture, reconcile.MovedRefund)
+
+		watched := &watchedStore{Store: db.DailyTotals()}
+		got, err := totals.New(watched, time.UTC, now).Read(t.Context(), period)
+		require.NoError(t, err)
+		assert.Equal(t, []totals.Total{{
+			Day: today, Provider: "pay", Currency: "JPY", Orders: 5, Ordered: 500, Captures: 5, Captured: 500, Refunds: 5, Refunded: 500, Repairs: 5,
+		}}, got)
+		assert.Equal(t, 2*time.Hour, watched.longest)
+
+		got, err = totals.New(db.DailyTotals(), zone(t, "Asia/Tokyo"), now).Read(t.Context(), period)
+		require.NoError(t, err)
+		assert.EqualValues(t, 1, got[0].Orders, "a count in another zone is of no use")
 	})
 }

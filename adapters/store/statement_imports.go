@@ -23,6 +23,7 @@ func (s statementRecords) BeginImport(ctx context.Context, i matching.Import) (i
 }
 
 func (s statementRecords) AddImportBlock(ctx context.Context, id, position int64, block []byte) error {
+	block = deflate(block)
 	return s.inBackground(ctx, func(tx *sqlx.Tx) error {
 		_, err := execOn(ctx, tx, `INSERT INTO statement_rows (import_id, position, data) VALUES (?, ?, ?)`, id, position, block)
 		return err
@@ -114,7 +115,10 @@ func (s statementRecords) ImportBlocks(ctx context.Context, id int64, visit func
 		var blocks []matching.Block
 		err := s.list(ctx, &blocks, `SELECT position, data FROM statement_rows WHERE import_id = ? AND position > ? ORDER BY position LIMIT ?`, id, after, perRead)
 		for i := 0; i < len(blocks) && err == nil; i++ {
-			after, err = blocks[i].Position, visit(blocks[i].Data)
+			var block []byte
+			if block, err = inflate(blocks[i].Data); err == nil {
+				after, err = blocks[i].Position, visit(block)
+			}
 		}
 		if err != nil || len(blocks) < perRead {
 			return err

@@ -11,17 +11,18 @@ import (
 	matching "unstuck/reconcile/statement"
 )
 
-// ledgerPage is how many movements one query reads, so that no snapshot is held for long.
-const ledgerPage = 2000
+// ledgerPage is how many movements one query reads, so that it holds no snapshot and no processor
+// for long.
+const ledgerPage = 500
 
 type ledgerLine struct {
 	reconcile.Movement
 	number int64
 }
 
-func (s statementRecords) EachMovement(ctx context.Context, provider string, visit func(reconcile.Movement) error) error {
+func (s statementRecords) EachMovement(ctx context.Context, provider string, since reconcile.Instant, visit func(reconcile.Movement) error) error {
 	lines := make([]ledgerLine, 0, ledgerPage)
-	for last := (ledgerLine{}); ; last = lines[len(lines)-1] {
+	for last := (ledgerLine{Movement: reconcile.Movement{At: since}}); ; last = lines[len(lines)-1] {
 		var err error
 		lines, err = s.movementsAfter(ctx, lines[:0], last)
 		for i := 0; i < len(lines) && err == nil; i++ {
@@ -54,6 +55,11 @@ func (s statementRecords) movementsAfter(ctx context.Context, lines []ledgerLine
 		lines = append(lines, l)
 	}
 	return lines, rows.Err()
+}
+
+func (s statementRecords) CountMovements(ctx context.Context, provider string, before reconcile.Instant) (count int64, err error) {
+	err = s.get(ctx, &count, `SELECT count(*) FROM movements WHERE at < ? AND provider = ?`, before, provider)
+	return count, err
 }
 
 func (s statementRecords) MovedSince(ctx context.Context, provider string, since reconcile.Instant) (moved bool, err error) {

@@ -54,6 +54,10 @@ func (s statementRecords) Groups(ctx context.Context, provider string, p calenda
 }
 
 func (s statementRecords) StageGroups(ctx context.Context, run matching.Run, groups []matching.Group, blocks []matching.Block) error {
+	packed := make([][]byte, len(blocks))
+	for i, b := range blocks {
+		packed[i] = deflate(b.Data)
+	}
 	return s.inBackground(ctx, func(tx *sqlx.Tx) error {
 		for _, g := range groups {
 			_, err := execOn(ctx, tx, `INSERT INTO statement_groups (id, provider, run, shown, changed_at, line, our_day, their_day,
@@ -63,9 +67,9 @@ func (s statementRecords) StageGroups(ctx context.Context, run matching.Run, gro
 				return err
 			}
 		}
-		for _, b := range blocks {
-			_, err := execOn(ctx, tx, `INSERT INTO statement_items (group_id, position, finding, order_id, ours, theirs, data)
-				VALUES (?, ?, nullif(?, ''), nullif(?, ''), ?, ?, ?)`, b.Group, b.Position, b.Finding, b.OrderID, b.Ours, b.Theirs, b.Data)
+		for i, b := range blocks {
+			_, err := execOn(ctx, tx, `INSERT INTO statement_items (group_id, position, finding, order_id, ours, theirs, ids, data)
+				VALUES (?, ?, nullif(?, ''), nullif(?, ''), ?, ?, ?, ?)`, b.Group, b.Position, b.Finding, b.OrderID, b.Ours, b.Theirs, b.IDs, packed[i])
 			if err != nil {
 				return err
 			}
@@ -118,10 +122,28 @@ func (s statementRecords) GroupBlocks(ctx context.Context, group, from int64, li
 		FROM statement_items i LEFT JOIN statement_notes n ON n.finding = i.finding AND n.provider = (SELECT provider FROM statement_groups WHERE id = ?)
 		WHERE i.group_id = ? AND i.position >= ? AND i.position < ? ORDER BY i.position`, group, group, from, from+int64(limit))
 	blocks := make([]matching.Block, len(rows))
-	for i, r := range rows {
-		blocks[i] = matching.Block{Group: group, Position: r.Position, Data: r.Data, Note: matching.Note{Text: r.Note, By: r.NotedBy, At: r.At}}
+	for i := 0; i < len(rows) && err == nil; i++ {
+		r := rows[i]
+		blocks[i] = matching.Block{Group: group, Position: r.Position, Note: matching.Note{Text: r.Note, By: r.NotedBy, At: r.At}}
+		blocks[i].Data, err = inflate(r.Data)
 	}
 	return blocks, err
+}
+
+func (s statementRecords) EachBlockIDs(ctx context.Context, provider string, visit func(matching.Block) error) error {
+	const perRead = 64
+	for last := (matching.Block{}); ; {
+		var blocks []matching.Block
+		err := s.list(ctx, &blocks, `SELECT group_id AS "group", position, ids FROM statement_items i WHERE (group_id, position) > (?, ?)
+			AND EXISTS (SELECT 1 FROM statement_groups g WHERE g.id = i.group_id AND g.shown AND g.provider = ? LIMIT 1 OFFSET 0)
+			ORDER BY group_id, position LIMIT ?`, last.Group, last.Position, provider, perRead)
+		for i := 0; i < len(blocks) && err == nil; i++ {
+			last, err = blocks[i], visit(blocks[i])
+		}
+		if err != nil || len(blocks) < perRead {
+			return err
+		}
+	}
 }
 
 func (s statementRecords) SaveNote(ctx context.Context, provider, finding string, note matching.Note, entry reconcile.AuditEntry) error {

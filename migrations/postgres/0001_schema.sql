@@ -251,7 +251,7 @@ CREATE TABLE statement_rows (
     data      bytea NOT NULL,
     PRIMARY KEY (import_id, position)
 );
--- Blocks are mostly random ids, which are not worth the time that compressing them takes.
+-- Blocks come compressed.
 ALTER TABLE statement_rows ALTER data SET STORAGE EXTERNAL;
 
 -- One row for each provider, whose version fences its matches.
@@ -288,10 +288,11 @@ CREATE TABLE statement_items (
     order_id text COLLATE "C",
     ours     bigint NOT NULL,
     theirs   bigint NOT NULL,
+    ids      bytea, -- hashes of the items' ids
     data     bytea NOT NULL,
     PRIMARY KEY (group_id, position)
 );
-ALTER TABLE statement_items ALTER data SET STORAGE EXTERNAL;
+ALTER TABLE statement_items ALTER ids SET STORAGE EXTERNAL, ALTER data SET STORAGE EXTERNAL;
 CREATE INDEX statement_items_by_finding ON statement_items (finding) WHERE finding IS NOT NULL;
 CREATE INDEX statement_items_by_order ON statement_items (order_id) WHERE order_id IS NOT NULL;
 

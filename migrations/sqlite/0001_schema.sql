@@ -283,6 +283,7 @@ CREATE TABLE statement_items (
     order_id TEXT,
     ours     INTEGER NOT NULL,
     theirs   INTEGER NOT NULL,
+    ids      BLOB, -- hashes of the items' ids; before data, so that reading them skips its pages
     data     BLOB NOT NULL,
     PRIMARY KEY (group_id, position)
 ) STRICT;

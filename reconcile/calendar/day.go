@@ -2,6 +2,7 @@
 package calendar
 
 import (
+	"cmp"
 	"time"
 
 	"unstuck/reconcile"
@@ -57,9 +58,11 @@ func (d Day) String() string {
 // MarshalText writes the day like 2024-01-31.
 func (d Day) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
-// UnmarshalText reads what [Parse] reads.
-func (d *Day) UnmarshalText(text []byte) (err error) {
-	*d, err = Parse(string(text))
+// UnmarshalText reads what [Day.MarshalText] wrote. Unlike [Parse] it takes any year, since a time
+// zone can move a row of the first or last year into the next.
+func (d *Day) UnmarshalText(text []byte) error {
+	date, err := time.Parse(time.DateOnly, cmp.Or(string(text), "1970-01-01"))
+	*d = Day(date.Unix() / secondsPerDay)
 	return err
 }
 

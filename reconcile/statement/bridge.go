@@ -158,7 +158,7 @@ func (s *Service) groups(ctx context.Context, q Query) (Query, Standing, []Group
 			groups[i].Line = MissingPeriod
 		}
 	}
-	groups = slices.DeleteFunc(groups, func(g Group) bool { return q.lineOf(g, false) == "" })
+	groups = slices.DeleteFunc(groups, func(g Group) bool { return g.Line == spare || q.lineOf(g, false) == "" })
 	slices.SortFunc(groups, func(a, b Group) int {
 		return cmp.Or(cmp.Compare(cmp.Or(b.OurDay, b.TheirDay), cmp.Or(a.OurDay, a.TheirDay)),
 			slices.Index(Lines, a.Line)-slices.Index(Lines, b.Line), cmp.Compare(b.TheirDay, a.TheirDay), cmp.Compare(b.OurDay, a.OurDay),

@@ -105,14 +105,26 @@ func (d *decoder) item() (i Item) {
 	return i
 }
 
+// eachItem visits the items of a block, with each one's encoding. The item is used again.
+func eachItem(block []byte, visit func(item *Item, encoded []byte) error) error {
+	var item Item
+	for d := (decoder{rest: string(block)}); d.rest != ""; {
+		start := len(block) - len(d.rest)
+		if item = d.item(); d.damaged {
+			return errDamaged
+		}
+		if err := visit(&item, block[start:len(block)-len(d.rest)]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // decodeItems appends the items of a block.
 func decodeItems(items []Item, block []byte) ([]Item, error) {
-	d := decoder{rest: string(block)}
-	for d.rest != "" {
-		items = append(items, d.item())
-	}
-	if d.damaged {
-		return nil, errDamaged
-	}
-	return items, nil
+	err := eachItem(block, func(item *Item, _ []byte) error {
+		items = append(items, *item)
+		return nil
+	})
+	return items, err
 }

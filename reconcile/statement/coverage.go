@@ -19,21 +19,25 @@ type coverage struct {
 	now      reconcile.Instant
 	// importedAt is the time of the latest import. No file knows what came after it.
 	importedAt reconcile.Instant
-	covered    map[calendar.Day]bool
-	span       calendar.Period
+	// rows counts the rows of each day.
+	rows    map[calendar.Day]int
+	covered map[calendar.Day]bool
+	span    calendar.Period
 	// unanswered has the days with a movement that no row answers.
 	unanswered map[calendar.Day]bool
 	// delays counts matched movements by how many days later their rows are dated.
-	delays map[calendar.Day]int
+	delays map[int]int
 	// missing leads from a day that should be imported to the shop's days that wait for it.
 	missing map[calendar.Day]calendar.Period
 }
 
-func newCoverage(terms Terms, shopZone *time.Location, now reconcile.Instant, imports []Import) *coverage {
+func newCoverage(terms Terms, shopZone *time.Location, now reconcile.Instant, imports []Import, last Memo) *coverage {
 	c := &coverage{
-		terms: terms, shopZone: shopZone, now: now, delays: map[calendar.Day]int{},
+		terms: terms, shopZone: shopZone, now: now, rows: map[calendar.Day]int{}, delays: map[int]int{},
 		covered: map[calendar.Day]bool{}, unanswered: map[calendar.Day]bool{}, missing: map[calendar.Day]calendar.Period{},
 	}
+	maps.Copy(c.rows, last.Rows)
+	maps.Copy(c.delays, last.Delays)
 	for _, i := range imports {
 		c.importedAt = max(c.importedAt, i.At)
 		for day := i.Covers.From; i.Covers.Has(day) && day <= c.dayOf(i.At); day++ { // no file knows its future
@@ -51,6 +55,23 @@ func widen(p calendar.Period, day calendar.Day) calendar.Period {
 
 func (c *coverage) cover(day calendar.Day) { c.covered[day], c.span = true, widen(c.span, day) }
 
+// countRow counts a row, or with -1 takes it back.
+func (c *coverage) countRow(r *Row, by int) { c.rows[c.dayOf(r.At)] += by }
+
+// countDelay counts a matched item, or with -1 takes it back.
+func (c *coverage) countDelay(item *Item, by int) {
+	c.delays[int(c.dayOf(item.Theirs.At)-c.dayOf(item.Ours.At))] += by
+}
+
+// finish is for when every row and delay has been counted.
+func (c *coverage) finish() {
+	maps.DeleteFunc(c.rows, func(_ calendar.Day, rows int) bool { return rows == 0 })
+	maps.DeleteFunc(c.delays, func(_, items int) bool { return items == 0 })
+	for day := range c.rows {
+		c.cover(day)
+	}
+}
+
 // firstShopDay returns the shop's day on which the statements start, if there are any.
 func (c *coverage) firstShopDay() calendar.Day {
 	if c.span.From == 0 {
@@ -60,13 +81,14 @@ func (c *coverage) firstShopDay() calendar.Day {
 }
 
 // usualDelay returns the commonest number of days from a movement to its row, or the least of several.
-func (c *coverage) usualDelay() (usual calendar.Day) {
+func (c *coverage) usualDelay() calendar.Day {
+	usual := 0
 	for _, delay := range slices.Sorted(maps.Keys(c.delays)) {
 		if delay > 0 && c.delays[delay] > c.delays[usual] {
 			usual = delay
 		}
 	}
-	return usual
+	return calendar.Day(usual)
 }
 
 // weigh returns the line of a movement that no row answers: the finding itself, if the

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
@@ -18,8 +19,11 @@ const (
 	// MaxNoteRunes is the longest note on a finding.
 	MaxNoteRunes = 2000
 	flagsPerPage = 100
-	// flagsAtOnce lets the orders' saves share commits.
-	flagsAtOnce = 16
+	// flagsAtOnce lets the orders' saves share commits. Then they rest flagRestFactor times as long as
+	// they took, up to longestFlagRest.
+	flagsAtOnce     = 8
+	flagRestFactor  = 4
+	longestFlagRest = 15 * time.Millisecond
 )
 
 // Explain puts a note on a finding, which then no longer raises its order. An empty note takes
@@ -71,20 +75,25 @@ func (s *Service) changeFlags(ctx context.Context, provider string, to FlagState
 	}
 }
 
-func (s *Service) flag(ctx context.Context, orderIDs []string, raised bool) (done []string, err error) {
-	var group errgroup.Group
-	group.SetLimit(flagsAtOnce)
-	done = make([]string, len(orderIDs))
-	for i, id := range orderIDs {
-		group.Go(func() error {
-			err := s.flagger.Flag(ctx, id, reconcile.CauseStatementMismatch, raised)
-			if err != nil && reconcile.DenialOf(err) != reconcile.DeniedNotFound { // else it was pruned
+// flag rests after each few orders, since their saves compete with checkouts' for the database.
+func (s *Service) flag(ctx context.Context, orderIDs []string, raised bool) (done []string, firstFailure error) {
+	done = slices.Clone(orderIDs)
+	var took time.Duration
+	for few := range slices.Chunk(done, flagsAtOnce) {
+		time.Sleep(min(flagRestFactor*took, longestFlagRest))
+		began := time.Now()
+		var group errgroup.Group
+		for i, id := range few {
+			group.Go(func() error {
+				err := s.flagger.Flag(ctx, id, reconcile.CauseStatementMismatch, raised)
+				if err == nil || reconcile.DenialOf(err) == reconcile.DeniedNotFound { // it was pruned
+					return nil
+				}
+				few[i] = ""
 				return fmt.Errorf("flag the order %s: %w", id, err)
-			}
-			done[i] = id
-			return nil
-		})
+			})
+		}
+		firstFailure, took = cmp.Or(firstFailure, group.Wait()), time.Since(began)
 	}
-	err = group.Wait()
-	return slices.DeleteFunc(done, func(id string) bool { return id == "" }), err
+	return slices.DeleteFunc(done, func(id string) bool { return id == "" }), firstFailure
 }

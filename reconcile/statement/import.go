@@ -76,7 +76,7 @@ type Receipt struct {
 
 // Inspect reads a file as an import would, and stores nothing.
 func Inspect(ctx context.Context, file File, progress Progress) (Summary, error) {
-	var rows spool
+	rows := spool{pace: new(pacer)}
 	defer rows.close()
 	summary, _, err := readFile(ctx, file, &rows, progress)
 	return summary, err
@@ -89,7 +89,7 @@ func (s *Service) Import(ctx context.Context, u Upload) (Receipt, error) {
 		return Receipt{}, err
 	}
 	i := Import{Provider: u.Provider, Name: printable(u.File.Name, maxNameRunes), By: u.Actor.Name, At: s.now(), Covers: u.Covers}
-	var rows spool
+	rows := spool{pace: new(pacer)}
 	defer rows.close()
 	var err error
 	if i.Summary, i.Digest, err = readFile(ctx, u.File, &rows, u.Progress); err != nil {
@@ -283,7 +283,7 @@ func (s *Service) Remove(ctx context.Context, id int64, actor reconcile.Actor, p
 	if err != nil {
 		return Import{}, err
 	}
-	return removed, s.match(ctx, removed.Provider, progress)
+	return removed, s.match(ctx, removed.Provider, everything, progress)
 }
 
 // Imports lists a provider's imports, or with no provider everyone's, newest first.

@@ -49,6 +49,7 @@ func (s *shop) outcome() string {
 }
 
 func TestAnySplitOverlapAndOrderGivesTheSameFindings(t *testing.T) {
+	t.Parallel()
 	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
 	lines := append(troubledDay(s), fee(5))
 	s.sale("in-a-gap", may(4, 9), usd(100))
@@ -162,6 +163,7 @@ func (d *dyingStore) RecordFlags(ctx context.Context, provider string, orderIDs 
 }
 
 func TestACrashAtAnyWriteIsMendedByARerun(t *testing.T) {
+	t.Parallel()
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		s := newShop(t, storetest.Open(t, database))
 		lines := troubledDay(s)
@@ -218,6 +220,7 @@ func TestReplicasImportAtOnce(t *testing.T) {
 }
 
 func TestAFileLargerThanMemoryIsSpooled(t *testing.T) {
+	t.Parallel()
 	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
 	const rows = 30_000
 	lines := make([]string, rows)

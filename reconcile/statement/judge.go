@@ -34,6 +34,9 @@ func (p *payment) judge(recent reconcile.Instant, verdict func(Line, Item)) {
 	slices.SortFunc(p.theirs, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(a.At, b.At), strings.Compare(a.Key, b.Key), cmp.Compare(a.Layout, b.Layout))
 	})
+	slices.SortFunc(p.ours, func(a, b reconcile.Movement) int {
+		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Money.Amount, b.Money.Amount), strings.Compare(a.RequestID, b.RequestID))
+	})
 	t := trial{payment: *p, recent: recent, verdict: verdict}
 	for _, m := range p.ours {
 		t.captured = t.captured || m.Kind == reconcile.MovedCapture
@@ -41,12 +44,21 @@ func (p *payment) judge(recent reconcile.Instant, verdict func(Line, Item)) {
 		if m.Kind == reconcile.MovedPossibleRefund {
 			t.doubts = append(t.doubts, m)
 		}
+		if kindOf(m) == "" {
+			verdict(spare, t.item(m, Row{}))
+		}
 	}
 	t.doubted = len(t.doubts) > 0
 	t.ours = slices.DeleteFunc(t.ours, func(m reconcile.Movement) bool { return kindOf(m) == "" })
 	for rest := p.theirs; len(rest) > 0 || len(t.ours) > 0; {
 		piece := min(len(rest), maxRowsPerPayment)
-		t.theirs, rest = countOnce(rest[:piece:piece]), rest[piece:]
+		t.theirs = countOnce(rest[:piece:piece])
+		for _, r := range rest[:piece] {
+			if r.isRunningSum() || len(t.theirs) < piece && !slices.Contains(t.theirs, r) {
+				verdict(spare, t.item(reconcile.Movement{}, r))
+			}
+		}
+		rest = rest[piece:]
 		t.run()
 	}
 }
@@ -91,9 +103,10 @@ func (r *Row) takeFrom(believed *[]Row) (repeated bool) {
 
 // samePayment reports whether no id tells two rows of one order apart.
 func (r *Row) samePayment(other *Row) bool {
-	agree := func(a, b string) bool { return a == b || a == "" || b == "" }
 	return agree(r.Reference, other.Reference) && agree(r.Charge, other.Charge)
 }
+
+func agree(id, other string) bool { return id == other || id == "" || other == "" }
 
 // A trial takes movements and rows off its payment as it finds each one's line.
 type trial struct {
@@ -142,18 +155,22 @@ func (t *trial) run() {
 	t.ours, t.theirs = nil, nil
 }
 
-func (t *trial) give(line Line, m reconcile.Movement, r Row) {
+func (t *trial) item(m reconcile.Movement, r Row) Item {
 	item := Item{Ours: m, Theirs: r}
 	if t.key.isOrder {
 		item.OrderID = t.key.id
 	}
+	return item
+}
+
+func (t *trial) give(line Line, m reconcile.Movement, r Row) {
 	if r.Kind == Capture && line != Offset {
 		t.charges++
 	}
 	if (r.Kind == Refund || r.Kind == RefundReversed) && line != Offset {
 		t.paidBack -= r.Money.Amount
 	}
-	t.verdict(line, item)
+	t.verdict(line, t.item(m, r))
 }
 
 // pair gives a line to each movement with the first row of its kind that fits.

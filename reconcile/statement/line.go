@@ -43,6 +43,10 @@ const (
 // It is unexplained, and raises no order.
 const MissingPeriod Line = "missing_period"
 
+// spare is on no bridge. It keeps what a revision needs and no other line has as it came in: rows
+// that a second layout repeats, running sums and possible refunds.
+const spare Line = "spare"
+
 // Lines that stand beside the bridge, since they concern no order.
 const (
 	Fees    = Line(Fee)
@@ -77,3 +81,9 @@ func (l Line) IsFinding() bool { return slices.Contains(findingLines, l) }
 func (l Line) IsUnexplained() bool { return l == MissingPeriod || l.IsFinding() }
 
 func (l Line) isAside() bool { return slices.Contains(asideLines, l) }
+
+// isOpen reports whether the line's items can change with no new row or movement of their own:
+// with time, with their order's status, or because their order turns up.
+func (l Line) isOpen() bool {
+	return l.IsUnexplained() || l == Awaiting || l == BeforeFirst || l == ChargedEarlier || l == Offset
+}

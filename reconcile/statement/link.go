@@ -3,6 +3,7 @@ package statement
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"unstuck/reconcile"
@@ -15,45 +16,41 @@ type linker struct {
 	provider string
 
 	byKey, byCharge, byOurID, byReference, byPayment spool
-	// A lead is an item with only an order, and in Finding an id that leads to it.
+	// A lead is an item with an order, in Finding an id that leads to it, and the time of the
+	// movement that says so, if one does.
 	ourIDLeads, referenceLeads spool
+
+	// revising is set if some rows come from stored items, and so have the ids that they borrowed.
+	// lookedUp then has the orders that the database led to.
+	revising bool
+	lookedUp []string
+}
+
+func (l *linker) spools() []*spool {
+	return []*spool{&l.byKey, &l.byCharge, &l.byOurID, &l.byReference, &l.byPayment, &l.ourIDLeads, &l.referenceLeads}
 }
 
 func (l *linker) close() {
-	for _, s := range []*spool{&l.byKey, &l.byCharge, &l.byOurID, &l.byReference, &l.byPayment, &l.ourIDLeads, &l.referenceLeads} {
+	for _, s := range l.spools() {
 		s.close()
 	}
 }
 
-func addLead(leads *spool, id, orderID string) {
+func addLead(leads *spool, id string, from *Item) {
 	if id != "" {
-		leads.putUnder(id, &Item{Finding: id, OrderID: orderID})
+		leads.putUnder(id, &Item{Finding: id, OrderID: from.OrderID, Ours: reconcile.Movement{At: from.Ours.At, Kind: from.Ours.Kind}})
 	}
 }
 
-func (l *linker) load(ctx context.Context, imports []Import, count func(int)) error {
-	var items []Item
-	for _, i := range imports {
-		err := l.store.ImportBlocks(ctx, i.ID, func(block []byte) (err error) {
-			items, err = decodeItems(items[:0], block)
-			for n := range items {
-				items[n].Theirs.Import = i.ID
-				l.byKey.putUnder(items[n].Theirs.Key, &items[n])
-			}
-			count(len(items))
-			return err
-		})
-		if err != nil {
-			return err
-		}
+// add takes a row or a movement.
+func (l *linker) add(item *Item) {
+	if item.HasTheirs() {
+		l.byKey.putUnder(item.Theirs.Key, item)
+		return
 	}
-	return l.store.EachMovement(ctx, l.provider, func(m reconcile.Movement) error {
-		addLead(&l.ourIDLeads, m.RequestID, m.OrderID)
-		addLead(&l.referenceLeads, m.TransactionID, m.OrderID)
-		l.place(&Item{OrderID: m.OrderID, Ours: m})
-		count(1)
-		return nil
-	})
+	addLead(&l.ourIDLeads, item.Ours.RequestID, item)
+	addLead(&l.referenceLeads, item.Ours.TransactionID, item)
+	l.place(item)
 }
 
 // link leaves every movement, and each real row that concerns a payment, in byPayment. It shows
@@ -90,6 +87,9 @@ func (l *linker) upsert(ctx context.Context, visit func(*Item)) error {
 		for i := range items {
 			item, row := &items[i], &items[i].Theirs
 			winner := standing[naturalKey{row.Layout, row.Key}]
+			if l.revising && (winner.Kind != row.Kind || winner.contradicts(row)) {
+				return errMatchWhole // other rows may have borrowed what was wrong
+			}
 			winner.borrowIDs(row) // the files may have been exported with different columns
 			if winner != row {
 				*item = Item{}
@@ -124,6 +124,11 @@ func (r *Row) replaces(other *Row) bool {
 	return r.Import > other.Import
 }
 
+// contradicts reports whether two rows that should tell of one payment have different ids.
+func (r *Row) contradicts(other *Row) bool {
+	return !r.samePayment(other) || !agree(r.OurID, other.OurID)
+}
+
 func (r *Row) isRunningSum() bool { return r.Layout == StripePayments && r.Kind == Refund }
 
 func (r *Row) borrowIDs(from *Row) {
@@ -139,6 +144,9 @@ func (l *linker) shareIDs(ctx context.Context) error {
 		for i := range items {
 			row := &items[i].Theirs
 			first[row.Charge] = cmp.Or(first[row.Charge], row)
+			if l.revising && first[row.Charge].contradicts(row) {
+				return errMatchWhole // which id is lent then depends on the order of the rows
+			}
 			first[row.Charge].borrowIDs(row)
 		}
 		for i := range items {
@@ -167,7 +175,7 @@ func (l *linker) followOurIDs(ctx context.Context) error {
 			if item, row := &items[i], &items[i].Theirs; item.OrderID == "" {
 				l.byReference.putUnder(cmp.Or(row.Reference, row.Key), item)
 			} else {
-				addLead(&l.referenceLeads, row.Reference, item.OrderID) // for its refunds and disputes
+				addLead(&l.referenceLeads, row.Reference, item) // for its refunds and disputes
 				l.place(item)
 			}
 		}
@@ -196,23 +204,25 @@ func (l *linker) followReferences(ctx context.Context) error {
 	})
 }
 
-// follow gives items the orders that their ids lead to. The first lead for an id counts.
+// follow gives items the orders that their ids lead to. The oldest movement's lead counts, and
+// a row's only where there is none.
 func follow(leads *spool, partition int, items []Item, id func(*Row) string) error {
-	orders := make(map[string]string, len(items))
+	type target struct {
+		at      reconcile.Instant
+		orderID string
+	}
+	targets := make(map[string]target, len(items))
 	err := leads.each(partition, func(lead *Item, _ []byte) error {
-		orders[lead.Finding] = cmp.Or(orders[lead.Finding], lead.OrderID)
+		t := target{cmp.Or(lead.Ours.At, reconcile.Never), lead.OrderID}
+		if best, seen := targets[lead.Finding]; !seen || t.at < best.at || t.at == best.at && t.orderID < best.orderID {
+			targets[lead.Finding] = t
+		}
 		return nil
 	})
-	adopt(items, id, orders)
-	return err
-}
-
-func adopt(items []Item, id func(*Row) string, orders map[string]string) {
 	for i := range items {
-		if items[i].OrderID == "" {
-			items[i].OrderID = orders[id(&items[i].Theirs)]
-		}
+		items[i].OrderID = targets[id(&items[i].Theirs)].orderID
 	}
+	return err
 }
 
 // lookUp asks the database for orders that the ledger does not lead to, such as one that we
@@ -230,7 +240,12 @@ func (l *linker) lookUp(ctx context.Context, items []Item, id func(*Row) string,
 			if err != nil {
 				return err
 			}
-			adopt(items, id, orders)
+			for i := range items {
+				items[i].OrderID = cmp.Or(items[i].OrderID, orders[id(&items[i].Theirs)])
+			}
+			if l.revising {
+				l.lookedUp = slices.AppendSeq(l.lookedUp, maps.Values(orders))
+			}
 		}
 	}
 	return nil

@@ -20,12 +20,20 @@ func (s *Service) Match(ctx context.Context, provider string, progress Progress)
 	if err := s.CheckProvider(provider); err != nil {
 		return err
 	}
-	return s.match(ctx, provider, progress)
+	return s.match(ctx, provider, whatChanged, progress)
 }
 
+// A scope is how much a match judges. Both come to the same.
+type scope int
+
+const (
+	whatChanged scope = iota
+	everything
+)
+
 // match also serves a provider that has left the settings, whose imports are being removed.
-func (s *Service) match(ctx context.Context, provider string, progress Progress) error {
-	if err := s.matchInTurn(ctx, provider, progress); err != nil {
+func (s *Service) match(ctx context.Context, provider string, scope scope, progress Progress) error {
+	if err := s.matchInTurn(ctx, provider, scope, progress); err != nil {
 		return err
 	}
 	if err := s.syncFlags(ctx, provider, progress); err != nil {
@@ -34,7 +42,7 @@ func (s *Service) match(ctx context.Context, provider string, progress Progress)
 	return s.sweep(ctx)
 }
 
-func (s *Service) matchInTurn(ctx context.Context, provider string, progress Progress) error {
+func (s *Service) matchInTurn(ctx context.Context, provider string, scope scope, progress Progress) error {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
@@ -43,50 +51,84 @@ func (s *Service) matchInTurn(ctx context.Context, provider string, progress Pro
 	}
 	err := ErrOvertaken
 	for try := 0; try < matchTries && errors.Is(err, ErrOvertaken); try++ {
-		err = s.matchOnce(ctx, provider, progress)
+		if err = s.matchOnce(ctx, provider, scope, progress); errors.Is(err, errMatchWhole) {
+			err = s.matchOnce(ctx, provider, everything, progress)
+		}
 	}
 	return err
 }
 
-func (s *Service) matchOnce(ctx context.Context, provider string, progress Progress) error {
+func (s *Service) matchOnce(ctx context.Context, provider string, scope scope, progress Progress) error {
 	before, err := s.store.Standing(ctx, provider)
 	if err != nil {
 		return err
 	}
-	imports, err := s.AllImports(ctx, provider)
+	b := brief{store: s.store, run: Run{ID: newID(), Provider: provider}, basis: s.basis(provider, before), version: before.Version, progress: progress, pace: new(pacer)}
+	if b.imports, err = s.AllImports(ctx, provider); err != nil {
+		return err
+	}
+	if b.groups, err = s.store.Groups(ctx, provider, allDays); err != nil {
+		return err
+	}
+	if scope == whatChanged && b.basis == before.Basis {
+		if b.revision, err = b.revise(ctx, before); err != nil {
+			return err
+		}
+	}
+	for b.run.At, err = s.now(), errWidened; errors.Is(err, errWidened); {
+		err = b.match(ctx)
+	}
+	return err
+}
+
+// A brief is what a match starts from.
+type brief struct {
+	store    Store
+	run      Run
+	basis    Basis
+	version  int64
+	imports  []Import
+	groups   []Group
+	progress Progress
+	pace     *pacer
+	// revision is nil for a whole match.
+	revision *revision
+}
+
+func (b brief) match(ctx context.Context) error {
+	terms, shopZone, err := b.basis.load()
 	if err != nil {
 		return err
 	}
-	run := Run{ID: newID(), Provider: provider, At: s.now()}
-	basis := s.basis(provider, before)
-	terms, shopZone, err := basis.load()
-	if err != nil {
-		return err
+	var last Memo
+	if b.revision != nil {
+		last = b.revision.last
 	}
 	m := matcher{
-		linker:   linker{store: s.store, provider: provider},
-		coverage: newCoverage(terms, shopZone, run.At, imports),
+		brief:    b,
+		linker:   linker{store: b.store, provider: b.run.Provider, revising: b.revision != nil},
+		coverage: newCoverage(terms, shopZone, b.run.At, b.imports, last),
 		results:  results{zone: shopZone, numbers: map[GroupKey]int{}},
+		memo:     Memo{Until: max(last.Until, b.run.At.Add(-savedWithin)), Movements: last.Movements},
 	}
-	defer m.close()
-	if err := m.run(ctx, imports, progress); err != nil {
-		return err
+	for _, s := range append(m.linker.spools(), &m.results.items, &m.unanswered) {
+		s.pace = b.pace
+		defer s.close()
 	}
-	staged, retired, err := m.results.stage(ctx, s.store, run, progress.counter(Writing))
-	if err != nil {
-		return err
+	for _, step := range []func(context.Context) error{m.load, m.link, m.judge, m.commit} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
-	after := Standing{Version: before.Version, MatchedAt: run.At, Basis: basis, First: m.coverage.firstShopDay(), Missing: m.coverage.gaps()}
-	for _, g := range m.results.groups {
-		after.Last, after.Items = max(after.Last, g.TheirDay), after.Items+g.Items
-	}
-	return s.store.CommitMatch(ctx, run, staged, retired, after)
+	return nil
 }
 
 func newID() int64 { return 1 + rand.Int64N(1<<62) }
 
 // A matcher is one pass over a provider's rows and movements.
 type matcher struct {
+	brief
+	memo     Memo
 	linker   linker
 	coverage *coverage
 	results  results
@@ -97,27 +139,78 @@ type matcher struct {
 
 var unansweredLines = []Line{OnlyOurs, RefundMissing}
 
-func (m *matcher) close() {
-	m.linker.close()
-	m.results.items.close()
-	m.unanswered.close()
+func (m *matcher) load(ctx context.Context) error {
+	count := m.progress.counter(Loading)
+	imports, since := m.imports, reconcile.Instant(0)
+	if m.revision != nil {
+		imports, since = m.revision.imports, m.revision.last.Until
+	}
+	add := func(item *Item) {
+		count(1)
+		if m.linker.add(item); m.revision != nil {
+			m.revision.see(item)
+		}
+	}
+	for _, i := range imports {
+		err := m.store.ImportBlocks(ctx, i.ID, func(block []byte) error {
+			return eachItem(block, func(item *Item, _ []byte) error {
+				item.Theirs.Import = i.ID
+				add(item)
+				return nil
+			})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	err := m.store.EachMovement(ctx, m.run.Provider, since, func(moved reconcile.Movement) error {
+		if moved.At < m.memo.Until {
+			m.memo.Movements++
+		}
+		add(&Item{OrderID: moved.OrderID, Ours: moved})
+		return nil
+	})
+	if err != nil || m.revision == nil {
+		return err
+	}
+	return m.revision.takeUp(ctx, func(line Line, item *Item) {
+		count(1)
+		m.undo(line, item, since)
+	})
 }
 
-func (m *matcher) run(ctx context.Context, imports []Import, progress Progress) error {
-	if err := m.linker.load(ctx, imports, progress.counter(Loading)); err != nil {
-		return err
+// undo turns a stored item back into its row and its movement, unless the ledger gave that already.
+func (m *matcher) undo(line Line, item *Item, since reconcile.Instant) {
+	if line == Matched {
+		m.coverage.countDelay(item, -1)
 	}
+	if item.HasOurs() && item.Ours.At < since && (line == spare || kindOf(item.Ours) != "") {
+		m.linker.add(&Item{OrderID: item.OrderID, Ours: item.Ours})
+	}
+	if item.HasTheirs() && (line == spare || !item.Theirs.isRunningSum()) {
+		m.coverage.countRow(&item.Theirs, -1)
+		m.linker.add(&Item{Theirs: item.Theirs})
+	}
+}
+
+func (m *matcher) link(ctx context.Context) error {
+	count := m.progress.counter(Linking)
 	err := m.linker.link(ctx, func(item *Item) {
-		m.coverage.cover(m.coverage.dayOf(item.Theirs.At))
-		if kind := item.Theirs.Kind; kind.Sign() == 0 {
-			m.results.add(Line(kind), item)
+		count(1)
+		m.coverage.countRow(&item.Theirs, 1)
+		if item.isAside() {
+			m.results.add(Line(item.Theirs.Kind), item)
 		}
 	})
-	if err != nil {
+	if err != nil || m.revision == nil {
 		return err
 	}
-	count := progress.counter(Matching)
-	err = m.linker.byPayment.eachPartition(ctx, func(_ int, items []Item) error {
+	return m.revision.widen(m.linker.lookedUp)
+}
+
+func (m *matcher) judge(ctx context.Context) error {
+	count := m.progress.counter(Matching)
+	err := m.linker.byPayment.eachPartition(ctx, func(_ int, items []Item) error {
 		count(len(items))
 		return m.judgeAll(ctx, items)
 	})
@@ -125,7 +218,32 @@ func (m *matcher) run(ctx context.Context, imports []Import, progress Progress) 
 		return err
 	}
 	m.linker.close()
-	return m.weighUnanswered()
+	m.coverage.finish()
+	if err := m.weighUnanswered(); err != nil || m.revision == nil {
+		return err
+	}
+	return m.revision.restore(ctx, &m.results)
+}
+
+func (m *matcher) commit(ctx context.Context) error {
+	staged, retired, err := m.results.stage(ctx, m.store, m.run, m.groups, m.progress.counter(Writing))
+	if err != nil {
+		return err
+	}
+	m.memo.Rows, m.memo.Delays = m.coverage.rows, m.coverage.delays
+	for _, i := range slices.Backward(m.imports) {
+		m.memo.Imports = append(m.memo.Imports, i.ID)
+	}
+	after := Standing{Version: m.version, MatchedAt: m.run.At, Basis: m.basis, First: m.coverage.firstShopDay(), Missing: m.coverage.gaps(), Memo: m.memo}
+	for _, g := range m.results.groups {
+		if g.Line != spare {
+			after.Last = max(after.Last, g.TheirDay)
+		}
+		if g.Line.isOpen() {
+			after.Open += g.Items
+		}
+	}
+	return m.store.CommitMatch(ctx, m.run, staged, retired, after)
 }
 
 func (m *matcher) judgeAll(ctx context.Context, items []Item) error {
@@ -141,7 +259,7 @@ func (m *matcher) judgeAll(ctx context.Context, items []Item) error {
 		for i, p := range batch {
 			ids[i] = p.key.id
 		}
-		states, err := m.linker.store.OrderStates(ctx, ids)
+		states, err := m.store.OrderStates(ctx, ids)
 		if err != nil {
 			return err
 		}
@@ -192,7 +310,7 @@ func findingID(line Line, item *Item, alike map[string]int64) string {
 
 func (m *matcher) record(line Line, item *Item) {
 	if line == Matched {
-		m.coverage.delays[m.coverage.dayOf(item.Theirs.At)-m.coverage.dayOf(item.Ours.At)]++
+		m.coverage.countDelay(item, 1)
 	}
 	if number := slices.Index(unansweredLines, line); number >= 0 {
 		m.coverage.unanswered[m.coverage.dayOf(item.Ours.At)] = true

@@ -48,13 +48,23 @@ func (r *results) add(line Line, item *Item) {
 	g.Digest += digestOf(r.items.put(number, item))
 }
 
+// keepIf lets an old group stand for its key, if the items that the key has now give a digest.
+func (r *results) keepIf(old Group, digest int64) bool {
+	number, seen := r.numbers[old.GroupKey]
+	switch {
+	case seen && r.groups[number].Digest == digest:
+		r.groups[number] = old
+	case !seen && digest == 0:
+		r.numbers[old.GroupKey], r.groups = len(r.groups), append(r.groups, old)
+	default:
+		return false
+	}
+	return true
+}
+
 // stage writes the groups that the last match did not have. It returns how many they are, and
 // the ids of those that no longer hold.
-func (r *results) stage(ctx context.Context, store MatchStore, run Run, count func(int)) (staged int, retired []int64, err error) {
-	standing, err := store.Groups(ctx, run.Provider, allDays)
-	if err != nil {
-		return 0, nil, err
-	}
+func (r *results) stage(ctx context.Context, store MatchStore, run Run, standing []Group, count func(int)) (staged int, retired []int64, err error) {
 	kept := make([]bool, len(r.groups))
 	for _, old := range standing {
 		if number, ok := r.numbers[old.GroupKey]; ok && r.groups[number].Digest == old.Digest {
@@ -91,11 +101,13 @@ type groupWriter struct {
 	blocks []Block
 	bytes  int
 	open   Block
+	list   idList
 }
 
 func (w *groupWriter) add(item *Item, encoded []byte) error {
 	b := &w.open
-	b.Data = append(b.Data, encoded...)
+	w.list = item.listIDs(w.list)
+	b.Data, b.IDs = append(b.Data, encoded...), w.list.appendTo(b.IDs)
 	if item.Finding != "" {
 		b.Finding, b.OrderID, b.Ours, b.Theirs = item.Finding, item.OrderID, item.OurMoney().Amount, item.Theirs.Money.Amount
 	} else if w.bytes+len(b.Data) < blockBytes {

@@ -4,7 +4,8 @@
 // function of the imported rows, the ledger and the time: it joins both sides by order, judges
 // each payment, and sorts the results into groups by line and day. Only groups that differ from
 // the last match are written. Every join runs over a spool, a slice of its keys at a time, so
-// that time is linear and memory nearly flat.
+// that time is linear and memory nearly flat. Most matches are a revision of the last one, which
+// judges only the payments that may have changed.
 package statement
 
 import (

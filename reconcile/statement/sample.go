@@ -15,7 +15,7 @@ func (s *Service) Sample(ctx context.Context, provider string) File {
 	errStopped := errors.New("nobody reads on")
 	return File{Name: "sample-statement.csv", Layout: Mapped, Rows: func(yield func(Row, error) bool) {
 		var captures, line int64
-		err := s.store.EachMovement(ctx, provider, func(m reconcile.Movement) error {
+		err := s.store.EachMovement(ctx, provider, 0, func(m reconcile.Movement) error {
 			if kindOf(m) == "" {
 				return nil
 			}

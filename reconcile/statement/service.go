@@ -18,10 +18,12 @@ const (
 	DefaultLag = 72 * time.Hour
 	// RematchEvery is the least age at which [Service.Refresh] renews a match.
 	RematchEvery = time.Hour
-	// A match reads the whole history, so a long one waits an hour for each itemsPerHour of it, up to
+	// A match judges every open item again, so it waits an hour for each itemsPerHour of them, up to
 	// longestWait. Little is lost: it takes an import to prove a movement of ours missing.
 	itemsPerHour = 100_000
 	longestWait  = 24 * time.Hour
+	// savedWithin is how long after its date a movement is expected to be saved.
+	savedWithin = time.Hour
 	// abandonedAfter is when unpublished work is taken to have crashed, and when nobody is still
 	// reading a group that was replaced.
 	abandonedAfter = time.Hour
@@ -149,7 +151,7 @@ func (s *Service) entry(actor reconcile.Actor, action reconcile.Action, target, 
 	return reconcile.AuditEntry{At: s.now(), Actor: actor, Action: action, Target: target, Note: note}
 }
 
-// Rematch is [Service.Match] at a person's wish.
+// Rematch is [Service.Match] at a person's wish. It takes nothing over from the last match.
 func (s *Service) Rematch(ctx context.Context, provider string, actor reconcile.Actor) error {
 	if err := s.CheckProvider(provider); err != nil {
 		return err
@@ -160,7 +162,7 @@ func (s *Service) Rematch(ctx context.Context, provider string, actor reconcile.
 	if err := s.store.Audit(ctx, s.entry(actor, ActionMatch, provider, "")); err != nil {
 		return err
 	}
-	return s.match(ctx, provider, nil)
+	return s.match(ctx, provider, everything, nil)
 }
 
 // Refresh is the scheduled job. It renews the matches that are stale or old, and finishes what
@@ -197,7 +199,7 @@ func (s *Service) isOutdated(ctx context.Context, provider string, last Standing
 		return last.Stale, nil
 	case s.basis(provider, last) != last.Basis:
 		return true, nil
-	case s.now().Sub(last.MatchedAt) < min(max(RematchEvery, time.Duration(last.Items/itemsPerHour)*time.Hour), longestWait):
+	case s.now().Sub(last.MatchedAt) < min(max(RematchEvery, time.Duration(last.Open/itemsPerHour)*time.Hour), longestWait):
 		return false, nil
 	}
 	groups, err := s.store.Groups(ctx, provider, allDays)
@@ -205,8 +207,7 @@ func (s *Service) isOutdated(ctx context.Context, provider string, last Standing
 	if err != nil || slices.ContainsFunc(groups, isOpen) {
 		return true, err
 	}
-	// A movement may be saved some time after it is dated.
-	return s.store.MovedSince(ctx, provider, last.MatchedAt.Add(-RematchEvery))
+	return s.store.MovedSince(ctx, provider, last.Memo.Until)
 }
 
 func (s *Service) sweep(ctx context.Context) error {
@@ -221,6 +222,7 @@ const (
 	Reading  Phase = "reading"
 	Saving   Phase = "saving"
 	Loading  Phase = "loading"
+	Linking  Phase = "linking"
 	Matching Phase = "matching"
 	Writing  Phase = "writing"
 	Raising  Phase = "raising"

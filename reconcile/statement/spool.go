@@ -3,8 +3,8 @@ package statement
 import (
 	"context"
 	"fmt"
-	"hash/crc32"
 	"os"
+	"slices"
 )
 
 const (
@@ -12,16 +12,22 @@ const (
 	partitions = 512
 	// spoolMemory is what a spool holds before it moves to a temporary file.
 	spoolMemory = 4 << 20
+	// writeBehindBytes is how much of that file goes to the disk at a time. The kernel would write
+	// hundreds of megabytes at once, and every commit would wait behind them.
+	writeBehindBytes = 512 << 10
 	// blockBytes is the size of one write to the database, which checkout may have to wait for.
 	blockBytes = 48 << 10
 )
 
 // A spool collects items in numbered buckets. A failed write is reported by the next read.
 type spool struct {
+	// pace is the job's. All of its work passes through spools, so they are where it gives way.
+	pace     *pacer
 	buckets  []bucket
 	buffered int
 	file     *os.File
 	size     int64
+	piece    []byte // for reading
 	err      error
 }
 
@@ -32,10 +38,11 @@ type bucket struct {
 
 type extent struct{ offset, length int64 }
 
-func partitionOf(key string) int { return int(crc32.ChecksumIEEE([]byte(key)) % partitions) }
+func partitionOf(key string) int { return int(hashOf(key) % partitions) }
 
 // put adds an item to a bucket, and returns its encoding.
 func (s *spool) put(number int, item *Item) []byte {
+	s.pace.step()
 	if s.buffered >= spoolMemory {
 		s.spill()
 	}
@@ -60,13 +67,24 @@ func (s *spool) spill() {
 	for i := range s.buckets {
 		b := &s.buckets[i]
 		if len(b.tail) > 0 && s.err == nil {
-			_, s.err = s.file.Write(b.tail)
-			b.extents = append(b.extents, extent{s.size, int64(len(b.tail))})
-			s.size += int64(len(b.tail))
+			b.extents = append(b.extents, s.write(b.tail))
 		}
-		b.tail = nil
+		// Buffers are used again, since collecting garbage delays a server's checkouts.
+		if b.tail = b.tail[:0]; cap(b.tail) > 2*spoolMemory/len(s.buckets) {
+			b.tail = nil
+		}
 	}
 	s.buffered = 0
+}
+
+func (s *spool) write(encoded []byte) extent {
+	s.pace.step()
+	e := extent{s.size, int64(len(encoded))}
+	_, s.err = s.file.Write(encoded)
+	if s.size += e.length; s.size/writeBehindBytes > e.offset/writeBehindBytes {
+		writeBehind(s.file)
+	}
+	return e
 }
 
 // pieces visits a bucket's items in the order that they were put, some megabytes at most at a time.
@@ -78,11 +96,11 @@ func (s *spool) pieces(number int, visit func(encoded []byte) error) error {
 		return nil
 	}
 	for _, e := range s.buckets[number].extents {
-		piece := make([]byte, e.length)
-		if _, err := s.file.ReadAt(piece, e.offset); err != nil {
+		s.piece = slices.Grow(s.piece[:0], int(e.length))[:e.length]
+		if _, err := s.file.ReadAt(s.piece, e.offset); err != nil {
 			return fmt.Errorf("read a temporary file: %w", err)
 		}
-		if err := visit(piece); err != nil {
+		if err := visit(s.piece); err != nil {
 			return err
 		}
 	}
@@ -91,9 +109,9 @@ func (s *spool) pieces(number int, visit func(encoded []byte) error) error {
 
 // items appends a whole bucket.
 func (s *spool) items(items []Item, number int) ([]Item, error) {
-	err := s.pieces(number, func(encoded []byte) (err error) {
-		items, err = decodeItems(items, encoded)
-		return err
+	err := s.each(number, func(item *Item, _ []byte) error {
+		items = append(items, *item)
+		return nil
 	})
 	return items, err
 }
@@ -101,15 +119,10 @@ func (s *spool) items(items []Item, number int) ([]Item, error) {
 // each visits a bucket item by item, with each one's encoding.
 func (s *spool) each(number int, visit func(item *Item, encoded []byte) error) error {
 	return s.pieces(number, func(piece []byte) error {
-		var item Item
-		for d := (decoder{rest: string(piece)}); d.rest != ""; {
-			start := len(piece) - len(d.rest)
-			item = d.item()
-			if err := visit(&item, piece[start:len(piece)-len(d.rest)]); err != nil {
-				return err
-			}
-		}
-		return nil
+		return eachItem(piece, func(item *Item, encoded []byte) error {
+			s.pace.step()
+			return visit(item, encoded)
+		})
 	})
 }
 
@@ -136,5 +149,5 @@ func (s *spool) close() {
 		_ = s.file.Close() // nothing in it is wanted any more
 		_ = os.Remove(s.file.Name())
 	}
-	*s = spool{}
+	*s = spool{pace: s.pace}
 }

@@ -35,8 +35,9 @@ type ImportStore interface {
 
 // A Ledger is our side of the match.
 type Ledger interface {
-	// EachMovement visits a provider's movements, oldest first.
-	EachMovement(ctx context.Context, provider string, visit func(reconcile.Movement) error) error
+	// EachMovement visits a provider's movements from a time on, oldest first.
+	EachMovement(ctx context.Context, provider string, since reconcile.Instant, visit func(reconcile.Movement) error) error
+	CountMovements(ctx context.Context, provider string, before reconcile.Instant) (int64, error)
 	// MovedSince reports whether the provider has a movement from that time on.
 	MovedSince(ctx context.Context, provider string, since reconcile.Instant) (bool, error)
 	// OrderLeads finds the provider's orders that ids of one sort lead to.
@@ -73,6 +74,8 @@ type MatchStore interface {
 	CommitMatch(ctx context.Context, run Run, staged int, retired []int64, s Standing) error
 	// GroupBlocks returns some blocks of a group from a position on, with their notes.
 	GroupBlocks(ctx context.Context, group, from int64, limit int) ([]Block, error)
+	// EachBlockIDs visits the blocks of the latest match, with only their places and ids.
+	EachBlockIDs(ctx context.Context, provider string, visit func(Block) error) error
 	// SaveNote sets a finding's note, or deletes it if it has no text. It fails as not found
 	// unless the latest match has the finding.
 	SaveNote(ctx context.Context, provider, finding string, note Note, entry reconcile.AuditEntry) error
@@ -93,12 +96,26 @@ type Standing struct {
 	Stale     bool              `json:"-"`
 	MatchedAt reconcile.Instant `json:"matched_at"`
 	Basis     Basis             `json:"basis"`
-	// Items is how many the match had.
-	Items int64 `json:"items"`
+	// Open counts the items that the next match must judge again.
+	Open int64 `json:"open"`
+	Memo Memo  `json:"memo"`
 	// First and Last are the shop's days on which the statements start, and have their last row.
 	First   calendar.Day `json:"first,omitzero"`
 	Last    calendar.Day `json:"last,omitzero"`
 	Missing []Gap        `json:"missing,omitzero"`
+}
+
+// A Memo is what the next match needs, beside the items, to start from this one.
+type Memo struct {
+	// Imports has the ids of those that were matched, rising.
+	Imports []int64 `json:"imports"`
+	// Movements counts those that were dated before Until.
+	Until     reconcile.Instant `json:"until"`
+	Movements int64             `json:"movements"`
+	// Rows counts the rows by the statement's day, and Delays the matched ones by how many days
+	// they follow their movements.
+	Rows   map[calendar.Day]int `json:"rows"`
+	Delays map[int]int          `json:"delays"`
 }
 
 // A Gap is a run of the statement's days that should be imported.
@@ -139,8 +156,9 @@ type Group struct {
 
 // A Block holds some items of a group. A finding has one to itself, and fills in the rest.
 type Block struct {
-	Group, Position  int64
-	Data             []byte
+	Group, Position int64
+	// IDs has the hashes of the items' ids, by which a revision finds the block.
+	IDs, Data        []byte
 	Finding, OrderID string
 	Ours, Theirs     int64
 	Note             Note

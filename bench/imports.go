@@ -2,60 +2,48 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
-	"strings"
 
+	"unstuck/bench/corners"
 	"unstuck/bench/report"
 	"unstuck/bench/rig"
 )
 
-// benchmarkLine has the name, the nanoseconds and the other metrics of a result of go test.
-var benchmarkLine = regexp.MustCompile(`(?m)^Benchmark(\S+?)(?:-\d+)?\s+\d+\s+(\d+) ns/op(.*)$`)
+// orderImportLine has the orders, the nanoseconds and the peak memory in a result of go test.
+var orderImportLine = regexp.MustCompile(`(?m)^BenchmarkOrderImport/(\d+)\S*\s+\d+\s+(\d+) ns/op\s+([\d.]+) peak-MB`)
 
-// imports runs the product's own benchmarks of reading files.
+// imports times the reading of files. For -only, its steps are command, upload and orders.
 func (b *bench) imports(ctx context.Context) ([]report.Section, error) {
-	var env []string
-	if slices.Contains(b.engines, rig.PostgreSQL) { // the tests' own scratch server does not sync
-		server, err := rig.StartPostgres(ctx, filepath.Join(b.scratch, "imports"))
-		if err != nil {
-			return nil, err
-		}
-		defer server.Close()
-		env = []string{"UNSTUCK_TEST_POSTGRES=" + server.URL("postgres")}
+	statements, err := corners.Statements(ctx, corners.Config{
+		Binary: filepath.Join(b.scratch, product), Dir: b.scratch, Engines: b.engines, Shrink: b.shrink, Only: b.only,
+	})
+	sections := []report.Section{{Name: "imports", Markdown: statements}}
+	if err != nil || !b.only.MatchString("orders") {
+		return sections, err
+	}
+	orders, err := timeOrderImports(ctx)
+	return append(sections, report.Section{Name: "order imports", Markdown: orders}), err
+}
+
+// timeOrderImports runs the product's own benchmark of reading a shop's orders.
+func timeOrderImports(ctx context.Context) (string, error) {
+	output, err := rig.Run(rig.Command(ctx, nil, "go", "test", "-C", root, "-run", "^$", "-bench", "OrderImport", "-benchtime", "1x", "./cmd/unstuck"))
+	if err != nil {
+		return "", err
 	}
 	var rows [][]string
-	statementRows := 100_000 / b.shrink
-	for _, benchmark := range []struct {
-		name string
-		args []string
-	}{
-		{"A statement of " + report.Number(float64(statementRows)) + " rows", []string{"./reconcile/statement", "-rows", strconv.Itoa(statementRows)}},
-		{"A shop's orders", []string{"./cmd/unstuck"}},
-	} {
-		if !b.only.MatchString(benchmark.name) {
-			continue
+	for _, result := range orderImportLine.FindAllStringSubmatch(output, -1) {
+		figure := func(i int) float64 {
+			value, _ := strconv.ParseFloat(result[i], 64) // the pattern admits only numbers
+			return value
 		}
-		line := append([]string{"go", "test", "-C", root, "-run", "^$", "-bench", "Import", "-benchtime", "1x", "-timeout", "1h"}, benchmark.args...)
-		output, err := rig.Run(rig.Command(ctx, env, line...))
-		if err != nil {
-			return nil, err
-		}
-		results := benchmarkLine.FindAllStringSubmatch(output, -1)
-		if len(results) == 0 {
-			return nil, fmt.Errorf("%s has no benchmark of an import", benchmark.args[0])
-		}
-		for _, result := range slices.SortedFunc(slices.Values(results), slices.Compare) {
-			nanoseconds, _ := strconv.ParseFloat(result[2], 64) // the pattern admits only digits
-			var metrics []string
-			for pair := range slices.Chunk(strings.Fields(result[3]), 2) {
-				metrics = append(metrics, strings.Join(pair, " "))
-			}
-			rows = append(rows, []string{benchmark.name, "`" + result[1] + "`", strings.Join(metrics, ", "), report.Number(nanoseconds / 1e9)})
-		}
+		rows = append(rows, []string{report.Number(figure(1)), report.Number(figure(2) / 1e9), report.Number(figure(3))})
 	}
-	return []report.Section{{Name: "imports", Markdown: report.Table(3, []string{"File", "Benchmark", "Also measured", "Seconds"}, rows)}}, nil
+	if len(rows) == 0 {
+		return "", errors.New("cmd/unstuck has no benchmark of importing orders")
+	}
+	return report.Table(0, []string{"Requests", "Seconds", "Peak MB"}, rows), nil
 }

@@ -66,8 +66,14 @@ type Preview struct {
 	Calls []PlannedCall
 }
 
-// Preview runs the decision on a wish, and changes nothing.
-func (e *Engine) Preview(order *Order, wish Wish) Preview {
+// Preview runs the decision on a wish, and changes nothing. One bad order takes down no list of them.
+func (e *Engine) Preview(order *Order, wish Wish) (preview Preview) {
+	defer func() {
+		if failure := recover(); failure != nil {
+			e.log.Error("a decision failed", "order", order.ID, "error", failure)
+			preview = Preview{Denied: Deny(DeniedUndecidable, "deciding on order %s fails; the server's log has the error", order.ID)}
+		}
+	}()
 	// Busy routes and breakers pass, so they are no part of what the wish means.
 	world := e.world(func(route Route) Holdback {
 		if e.pauseOf(route.Destination, e.now()) != nil {
@@ -75,7 +81,6 @@ func (e *Engine) Preview(order *Order, wish Wish) Preview {
 		}
 		return ""
 	})
-	var preview Preview
 	wish.Key = ""
 	plan, err := Decide(order, Input{Wish: &wish}, world)
 	if preview.Denied, _ = errors.AsType[*Error](err); DenialOf(err) == DeniedRole {

@@ -33,6 +33,7 @@ const (
 	DeniedObserving        Denial = "observing"
 	DeniedTakenOver        Denial = "taken_over"
 	DeniedHistoryFull      Denial = "history_full"
+	DeniedUndecidable      Denial = "undecidable"
 )
 
 // Denials lists every denial.
@@ -40,7 +41,7 @@ var Denials = []Denial{
 	DeniedInvalid, DeniedNotFound, DeniedRole, DeniedOverloaded, DeniedOtherContent, DeniedReferenceTaken,
 	DeniedTransactionTaken, DeniedEffectChanged, DeniedShipped, DeniedAlreadyCanceled, DeniedNothingToRetry,
 	DeniedPaused, DeniedCannotAsk, DeniedNothingToResolve, DeniedNothingToApprove, DeniedShopDriving,
-	DeniedObserving, DeniedTakenOver, DeniedHistoryFull,
+	DeniedObserving, DeniedTakenOver, DeniedHistoryFull, DeniedUndecidable,
 }
 
 // An Error is a denial, with an English message that is fit to show to whoever asked.

@@ -282,6 +282,18 @@ func TestOneBadOrderStopsNothing(t *testing.T) {
 	})
 }
 
+func TestAPreviewLeavesOutAnOrderWhoseDecisionFails(t *testing.T) {
+	each(t, func(t *testing.T, s shop) {
+		ids := s.strand(1)
+		broken, err := s.Store.Order(t.Context(), ids[0])
+		require.NoError(t, err)
+		broken.ID, broken.Version, broken.Status, broken.Requests = "broken", 1, reconcile.Completed, nil
+		require.NoError(t, s.Store.Save(t.Context(), reconcile.Save{Before: &reconcile.Order{}, After: broken}))
+		job := s.must(s.Bulk.Preview(t.Context(), kim, reconcile.WishRetry, bulk.Selection{IDs: append(ids, broken.ID)}))
+		assert.Equal(t, map[string]string{ids[0]: "waiting:", broken.ID: "excluded:undecidable"}, s.results(job.ID))
+	})
+}
+
 func TestWhatIsRefusedIsAudited(t *testing.T) {
 	each(t, func(t *testing.T, s shop) {
 		ctx, ids := t.Context(), s.strand(1)

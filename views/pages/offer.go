@@ -17,9 +17,6 @@ type Offer struct {
 	Denial reconcile.Denial
 }
 
-// Undecidable blocks an offer on an order for which the decision fails.
-const Undecidable reconcile.Denial = "undecidable"
-
 // url is the address of the page that asks before the wish is made.
 func (offer Offer) url(orderID string) string {
 	if offer.Kind == reconcile.WishResolve {
@@ -53,12 +50,8 @@ func (offer Offer) verb(ctx context.Context) string { return i18n.T(ctx, "verb."
 
 // Why says why the wish would be refused.
 func (offer Offer) Why(ctx context.Context) string {
-	switch {
-	case offer.Denial == reconcile.DeniedRole && offer.Effect != "":
+	if offer.Denial == reconcile.DeniedRole && offer.Effect != "" {
 		return views.NeedsRole(ctx, offer.Effect.Needs())
-	case offer.Denial == Undecidable:
-		return i18n.T(ctx, "offer.undecidable")
-	default:
-		return i18n.Word(ctx, offer.Denial)
 	}
+	return i18n.Word(ctx, offer.Denial)
 }

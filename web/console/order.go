@@ -46,17 +46,7 @@ func offerOf(kind reconcile.WishKind, preview reconcile.Preview) pages.Offer {
 }
 
 func (con *Console) offer(o *reconcile.Order, wish reconcile.Wish) pages.Offer {
-	return offerOf(wish.Kind, con.preview(o, wish))
-}
-
-// preview blocks a wish whose decision fails, so that one bad order takes down no page that lists it.
-func (con *Console) preview(o *reconcile.Order, wish reconcile.Wish) (preview reconcile.Preview) {
-	defer func() {
-		if recover() != nil { // the engine logs it, when it comes to the order
-			preview = reconcile.Preview{Denied: &reconcile.Error{Denial: pages.Undecidable}}
-		}
-	}()
-	return con.config.Engine.Preview(o, wish)
+	return offerOf(wish.Kind, con.config.Engine.Preview(o, wish))
 }
 
 // offers returns the way forward, and the way back.

@@ -78,7 +78,7 @@ func (con *Console) ask(c echo.Context, status int, view pages.Confirmation) err
 	}
 	wish := view.Wish
 	wish.Note, wish.Expect = "", ""
-	preview := con.preview(o, wish)
+	preview := con.config.Engine.Preview(o, wish)
 	offer := offerOf(wish.Kind, preview)
 	if wish.Kind == reconcile.WishResolve && offer.Denial == reconcile.DeniedInvalid {
 		return con.askOutcome(c, http.StatusUnprocessableEntity, o, resolveError(ctx, o, wish))

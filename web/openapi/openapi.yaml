@@ -1057,7 +1057,7 @@ components:
       type: string
       enum: [invalid, not_found, role, overloaded, other_content, reference_taken, transaction_taken, effect_changed,
         shipped, already_canceled, nothing_to_retry, paused, cannot_ask, nothing_to_resolve, nothing_to_approve,
-        shop_driving, observing, taken_over, history_full]
+        shop_driving, observing, taken_over, history_full, undecidable]
     EventType: {type: string, enum: [order.accepted, order.paid, order.completed, order.canceled, order.stuck]}
     JobAction: {type: string, enum: [retry, cancel, approve]}
     JobResult: {type: string, enum: [waiting, done, skipped, failed, excluded]}

@@ -118,7 +118,7 @@ func connectSQLite(path string) (*Store, error) {
 	if s.writer, err = open(1, "_txlock=immediate&_pragma=synchronous(FULL)&_pragma=cache_size(-6144)&_pragma=wal_autocheckpoint(8192)"); err != nil {
 		return nil, err
 	}
-	if s.reader, err = open(sqliteReaders, "_pragma=query_only(1)"); err != nil {
+	if s.reader, err = open(sqliteReaders, "_pragma=query_only(1)&_pragma=cache_size(-1024)"); err != nil {
 		return nil, errors.Join(err, s.writer.Close())
 	}
 	return s, nil

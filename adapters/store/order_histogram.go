@@ -9,15 +9,23 @@ import (
 )
 
 // CountOrdersOverTime splits the count of a filter by when its orders were created, in steps from
-// its From up to its To. It reads an index entry for each order.
+// its From up to its To. It reads an index entry for each order, unless the counters can tell.
 func (s *Store) CountOrdersOverTime(ctx context.Context, f reconcile.Filter, step time.Duration) ([]int64, error) {
 	var rows []struct{ Step, Orders int64 }
-	query := fill(`SELECT (created_at - @) / @ AS step, count(*) AS orders FROM @ GROUP BY 1`,
-		parameter(int64(f.From)), parameter(step.Milliseconds()), s.countSource(f, math.MaxInt32))
+	from, length := parameter(int64(f.From)), parameter(step.Milliseconds())
+	query := fill(`SELECT (created_at - @) / @ AS step, count(*) AS orders FROM @ GROUP BY 1`, from, length, s.countSource(f, math.MaxInt32))
+	if inWholeSlots(f, step) && f.Status.Final() && f == (reconcile.Filter{Status: f.Status, From: f.From, To: f.To}) {
+		query = fill(`SELECT (created - @) / @ AS step, CAST(sum(orders) AS bigint) AS orders FROM activity WHERE @ GROUP BY 1`,
+			from, length, fragment{`milestone = ? AND created >= ? AND created < ?`, []any{f.Status, f.From, f.To}})
+	}
 	err := s.list(ctx, &rows, query.sql, query.args...)
 	counts := make([]int64, (f.To.Sub(f.From)+step-1)/step)
 	for _, row := range rows {
 		counts[row.Step] = row.Orders
 	}
 	return counts, err
+}
+
+func inWholeSlots(f reconcile.Filter, step time.Duration) bool {
+	return slotOf(f.From) == int64(f.From) && slotOf(f.To) == int64(f.To) && step%reconcile.ActivitySlot == 0
 }

@@ -117,10 +117,10 @@ var postgresParts = [partKinds]struct{ columns, sql string }{
 		ON CONFLICT ON CONSTRAINT stuck_counts_pkey DO UPDATE SET orders = c.orders + excluded.orders, amount = c.amount + excluded.amount`,
 	},
 	addedActivity: {
-		`id text, slot bigint, milestone text, provider text, currency text, amount bigint`,
-		`INSERT INTO activity AS a (slot, milestone, provider, currency, shard, orders, amount)
-		SELECT slot, milestone, provider, currency, ` + shard + `, count(*), sum(amount) FROM @rows` + ifSaved + `
-		GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4
+		`id text, slot bigint, created bigint, milestone text, provider text, currency text, amount bigint`,
+		`INSERT INTO activity AS a (slot, created, milestone, provider, currency, shard, orders, amount)
+		SELECT slot, created, milestone, provider, currency, ` + shard + `, count(*), sum(amount) FROM @rows` + ifSaved + `
+		GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5
 		ON CONFLICT ON CONSTRAINT activity_pkey DO UPDATE SET orders = a.orders + excluded.orders, amount = a.amount + excluded.amount`,
 	},
 }
@@ -214,7 +214,7 @@ func (b *postgresBatch) add(w *write) {
 			text(c.Provider, string(c.Step), string(c.Exposure), string(c.Currency), string(c.status)).number(c.orders, c.amount)
 	}
 	for _, milestone := range w.milestones {
-		row(addedActivity).number(w.slot()).text(string(milestone), o.PaymentProvider, string(o.Money.Currency)).number(o.Money.Amount)
+		row(addedActivity).number(slotOf(o.UpdatedAt), slotOf(o.CreatedAt)).text(string(milestone), o.PaymentProvider, string(o.Money.Currency)).number(o.Money.Amount)
 	}
 }
 

@@ -55,9 +55,9 @@ func stuckRowOf(o *reconcile.Order) stuckRow {
 
 func (w *write) isNew() bool { return w.Before.Version == 0 }
 
-// slot is where the save's milestones are counted.
-func (w *write) slot() int64 {
-	return int64(w.After.UpdatedAt) - int64(w.After.UpdatedAt)%reconcile.ActivitySlot.Milliseconds()
+// slotOf is where a time is counted in activity.
+func slotOf(at reconcile.Instant) int64 {
+	return int64(at) - int64(at)%reconcile.ActivitySlot.Milliseconds()
 }
 
 // movementNumber is unique within the order, since each version is saved once.

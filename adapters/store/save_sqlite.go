@@ -52,8 +52,8 @@ var sqliteStatements = [statements]string{
 	insertAuditEntry: insertAudit,
 	addCount: `INSERT INTO stuck_counts (cause, needs_person, provider, step, exposure, currency, status, shard, orders, amount)
 		VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?, ?) ON CONFLICT DO UPDATE SET orders = orders + excluded.orders, amount = amount + excluded.amount`,
-	addActivity: `INSERT INTO activity (slot, milestone, provider, currency, shard, orders, amount)
-		VALUES (?, ?, ?, ?, 0, ?, ?) ON CONFLICT DO UPDATE SET orders = orders + excluded.orders, amount = amount + excluded.amount`,
+	addActivity: `INSERT INTO activity (slot, created, milestone, provider, currency, shard, orders, amount)
+		VALUES (?, ?, ?, ?, ?, 0, ?, ?) ON CONFLICT DO UPDATE SET orders = orders + excluded.orders, amount = amount + excluded.amount`,
 }
 
 // sqliteWriter commits a batch with prepared statements, on the one writing connection.
@@ -89,10 +89,10 @@ type sum struct{ orders, amount int64 }
 func (s sum) plus(orders, amount int64) sum { return sum{s.orders + orders, s.amount + amount} }
 
 type activityKey struct {
-	slot      int64
-	milestone reconcile.Milestone
-	provider  string
-	currency  reconcile.Currency
+	slot, created int64
+	milestone     reconcile.Milestone
+	provider      string
+	currency      reconcile.Currency
 }
 
 func (b *sqliteBatch) exec(name statement, args ...any) (changed bool) {
@@ -127,7 +127,7 @@ func (s *sqliteWriter) commit(batch []*write) error {
 		b.exec(addCount, k.Cause, k.NeedsPerson, k.Provider, k.Step, k.Exposure, k.Currency, k.status, s.orders, s.amount)
 	}
 	for k, s := range b.activity {
-		b.exec(addActivity, k.slot, k.milestone, k.provider, k.currency, s.orders, s.amount)
+		b.exec(addActivity, k.slot, k.created, k.milestone, k.provider, k.currency, s.orders, s.amount)
 	}
 	if b.err != nil {
 		return b.err
@@ -179,7 +179,7 @@ func (b *sqliteBatch) writeBeside(w *write) {
 		b.counts[change.counter] = b.counts[change.counter].plus(change.orders, change.amount)
 	}
 	for _, milestone := range w.milestones {
-		key := activityKey{w.slot(), milestone, o.PaymentProvider, o.Money.Currency}
+		key := activityKey{slotOf(o.UpdatedAt), slotOf(o.CreatedAt), milestone, o.PaymentProvider, o.Money.Currency}
 		b.activity[key] = b.activity[key].plus(1, o.Money.Amount)
 	}
 }

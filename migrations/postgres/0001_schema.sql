@@ -96,15 +96,17 @@ CREATE TABLE stuck_counts (
 ) WITH (fillfactor = 50);
 
 CREATE TABLE activity (
-    slot      bigint NOT NULL,
+    slot      bigint NOT NULL, -- when the orders reached the milestone
+    created   bigint NOT NULL, -- the slot in which they were created
     milestone text COLLATE "C" NOT NULL,
     provider  text COLLATE "C" NOT NULL,
     currency  text COLLATE "C" NOT NULL,
     shard     integer NOT NULL,
     orders    bigint NOT NULL,
     amount    bigint NOT NULL,
-    PRIMARY KEY (slot, milestone, provider, currency, shard)
+    PRIMARY KEY (slot, milestone, provider, currency, created, shard)
 ) WITH (fillfactor = 50);
+CREATE INDEX activity_by_creation ON activity (milestone, created);
 
 -- Our ledger: each capture, refund and return, written by the save that proved it.
 CREATE TABLE movements (

@@ -93,15 +93,17 @@ CREATE TABLE stuck_counts (
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE activity (
-    slot      INTEGER NOT NULL,
+    slot      INTEGER NOT NULL, -- when the orders reached the milestone
+    created   INTEGER NOT NULL, -- the slot in which they were created
     milestone TEXT NOT NULL,
     provider  TEXT NOT NULL,
     currency  TEXT NOT NULL,
     shard     INTEGER NOT NULL,
     orders    INTEGER NOT NULL,
     amount    INTEGER NOT NULL,
-    PRIMARY KEY (slot, milestone, provider, currency, shard)
+    PRIMARY KEY (slot, milestone, provider, currency, created, shard)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX activity_by_creation ON activity (milestone, created, orders);
 
 -- Our ledger: each capture, refund and return, written by the save that proved it.
 CREATE TABLE movements (

@@ -56,7 +56,6 @@ type Config struct {
 type Console struct {
 	config Config
 	sweeps singleflight.Group
-	chart  chartCounter
 }
 
 // New makes a console.
@@ -64,7 +63,7 @@ func New(config Config) *Console {
 	if config.Log == nil {
 		config.Log = slog.Default()
 	}
-	return &Console{config: config, chart: chartCounter{store: config.Store, kept: map[pages.Period]keptCounts{}}}
+	return &Console{config: config}
 }
 
 // Mount adds the frame and this package's pages.

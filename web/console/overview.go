@@ -19,8 +19,12 @@ func (con *Console) overview(c echo.Context) (err error) {
 	if view.Pauses, err = con.config.Store.Pauses(ctx, reconcile.Now()); err != nil {
 		return err
 	}
-	if view.Counts, err = con.chart.count(ctx, view.Period, reader.Now); err != nil {
-		return err
+	for _, series := range view.Period.Filters() {
+		bars, err := con.config.Store.CountOrdersOverTime(ctx, series, view.Period.Bar)
+		if err != nil {
+			return err
+		}
+		view.Counts = append(view.Counts, bars)
 	}
 	return con.show(c, views.Overview, i18n.T(ctx, "nav.overview"), view.Body())
 }

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// factUnrestored marks a backup, and a database whose restore has not finished.
-	factUnrestored fact = "unrestored"
-	factRestoredAt fact = "restored_at"
+	// sharedUnrestored marks a backup, and a database whose restore has not finished.
+	sharedUnrestored sharedName = "unrestored"
+	sharedRestoredAt sharedName = "restored_at"
 )
 
 // ErrUnrestored refuses a database that is behind the providers, and does not know it yet.
@@ -28,8 +28,8 @@ var sideFiles = []string{"-wal", "-shm", "-journal"}
 
 func (s *Store) refuseUnrestored(ctx context.Context) error {
 	var unrestored bool
-	err := s.get(ctx, &unrestored, `SELECT EXISTS (SELECT 1 FROM facts WHERE name = ?`+
-		s.pick(``, ` OR name = 'table_identity' AND value <> (SELECT value FROM table_identity)`)+`)`, factUnrestored)
+	err := s.get(ctx, &unrestored, `SELECT EXISTS (SELECT 1 FROM shared_values WHERE name = ?`+
+		s.pick(``, ` OR name = 'table_identity' AND value <> (SELECT value FROM table_identity)`)+`)`, sharedUnrestored)
 	if err == nil && unrestored {
 		return ErrUnrestored
 	}
@@ -38,7 +38,7 @@ func (s *Store) refuseUnrestored(ctx context.Context) error {
 
 // RestoredAt returns when the database was last restored, or zero.
 func (s *Store) RestoredAt(ctx context.Context) (at reconcile.Instant, err error) {
-	err = readFact(ctx, s, factRestoredAt, &at)
+	err = readShared(ctx, s, sharedRestoredAt, &at)
 	return at, err
 }
 
@@ -73,19 +73,19 @@ func Restore(ctx context.Context, database string, mend Mending) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
-	if err := writeFact(ctx, s.writer, factUnrestored, new(true)); err != nil {
+	if err := writeShared(ctx, s.writer, sharedUnrestored, new(true)); err != nil {
 		return err
 	}
 	if err := mend(ctx, s); err != nil {
 		return err
 	}
 	return s.transact(ctx, func(tx *sqlx.Tx) error {
-		if err := writeFact(ctx, tx, factRestoredAt, new(reconcile.Now())); err != nil {
+		if err := writeShared(ctx, tx, sharedRestoredAt, new(reconcile.Now())); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `DELETE FROM passes; DELETE FROM facts WHERE name = '`+string(factUnrestored)+`'`+
+		_, err := tx.ExecContext(ctx, `DELETE FROM passes; DELETE FROM shared_values WHERE name = '`+string(sharedUnrestored)+`'`+
 			s.pick(``, `; DROP TABLE newest_table; CREATE TABLE newest_table ();
-				UPDATE facts SET value = (SELECT value FROM table_identity) WHERE name = 'table_identity'`))
+				UPDATE shared_values SET value = (SELECT value FROM table_identity) WHERE name = 'table_identity'`))
 		return err
 	})
 }
@@ -132,7 +132,7 @@ func copyDatabase(ctx context.Context, source, target string, finish func(draft 
 	if err := execOnFile(ctx, source, "ro", `VACUUM INTO ?`, draft); err != nil {
 		return fmt.Errorf("copy the database %s: %w", source, err)
 	}
-	if err := execOnFile(ctx, draft, "rw", `REPLACE INTO facts (name, value) VALUES (?, 'true')`, factUnrestored); err != nil {
+	if err := execOnFile(ctx, draft, "rw", `REPLACE INTO shared_values (name, value) VALUES (?, 'true')`, sharedUnrestored); err != nil {
 		return fmt.Errorf("mark the copy of %s, which may not be a database of unstuck: %w", source, err)
 	}
 	if err := finish(draft); err != nil {

@@ -16,7 +16,7 @@ const (
 	// takes a quarter of an hour, for which the pool would stay full of dead connections.
 	postgresSilence = 20 * time.Second
 
-	factProbe fact = "probe"
+	sharedProbe sharedName = "probe"
 	// probeBytes is more than a batch of ordinary saves writes.
 	probeBytes = 256 << 10
 )
@@ -56,10 +56,10 @@ func (s *Store) probeWrites(ctx context.Context) error {
 	if !s.committer.failing.Load() {
 		return nil
 	}
-	if err := writeFact(ctx, s.writer, factProbe, new(strings.Repeat("-", probeBytes))); err != nil {
+	if err := writeShared(ctx, s.writer, sharedProbe, new(strings.Repeat("-", probeBytes))); err != nil {
 		return err
 	}
-	_, err := s.exec(ctx, `DELETE FROM facts WHERE name = ?`, factProbe)
+	_, err := s.exec(ctx, `DELETE FROM shared_values WHERE name = ?`, sharedProbe)
 	s.committer.failing.Store(err != nil)
 	return err
 }

@@ -47,7 +47,7 @@ func (s *Store) migrate(ctx context.Context) error {
 				return fmt.Errorf("apply migration %s: %w", steps[i], err)
 			}
 		}
-		_, err := execOn(ctx, tx, `INSERT INTO facts (name, value) VALUES ('installation', ?) ON CONFLICT DO NOTHING`, rand.Text())
+		_, err := execOn(ctx, tx, `INSERT INTO shared_values (name, value) VALUES ('installation', ?) ON CONFLICT DO NOTHING`, rand.Text())
 		return err
 	})
 }

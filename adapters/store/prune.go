@@ -18,17 +18,17 @@ const (
 	// RunsKept is how long the record of a sweep is kept, at most.
 	RunsKept = 30 * 24 * time.Hour
 
-	factRetention fact = "retention"
+	sharedRetention sharedName = "retention"
 )
 
 // PublishRetention tells commands what a server keeps.
 func (s *Store) PublishRetention(ctx context.Context, keep reconcile.Retention) error {
-	return writeFact(ctx, s.writer, factRetention, &keep)
+	return writeShared(ctx, s.writer, sharedRetention, &keep)
 }
 
 // Retention returns what a server last published, or zero.
 func (s *Store) Retention(ctx context.Context) (keep reconcile.Retention, err error) {
-	err = readFact(ctx, s, factRetention, &keep)
+	err = readShared(ctx, s, sharedRetention, &keep)
 	return keep, err
 }
 

@@ -9,7 +9,7 @@ import (
 
 // FinishRun dates the last sweep, and keeps the run if it did anything or a person asked for it.
 func (s *Store) FinishRun(ctx context.Context, run reconcile.Run) error {
-	if err := writeFact(ctx, s.writer, factLastSweep, &run.FinishedAt); err != nil {
+	if err := writeShared(ctx, s.writer, sharedLastSweep, &run.FinishedAt); err != nil {
 		return err
 	}
 	if run.Orders+run.Errors == 0 && run.Trigger != reconcile.TriggerPerson {
@@ -25,7 +25,7 @@ func (s *Store) FinishRun(ctx context.Context, run reconcile.Run) error {
 
 // LastSweep returns when a sweep last finished, in any process, or zero.
 func (s *Store) LastSweep(ctx context.Context) (at reconcile.Instant, err error) {
-	err = readFact(ctx, s, factLastSweep, &at)
+	err = readShared(ctx, s, sharedLastSweep, &at)
 	return at, err
 }
 

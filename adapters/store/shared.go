@@ -13,18 +13,18 @@ import (
 	"unstuck/reconcile"
 )
 
-// A fact is the name of a JSON value that every process shares.
-type fact string
+// A sharedName names a JSON value that every process shares.
+type sharedName string
 
 const (
-	factSetup     fact = "setup"
-	factLastSweep fact = "last_sweep"
+	sharedSetup     sharedName = "setup"
+	sharedLastSweep sharedName = "last_sweep"
 )
 
-// readFact leaves value as it is if the fact has never been written.
-func readFact[Value any](ctx context.Context, s *Store, name fact, value *Value) error {
+// readShared leaves value as it is if it has never been written.
+func readShared[Value any](ctx context.Context, s *Store, name sharedName, value *Value) error {
 	var text []byte
-	if err := s.get(ctx, &text, `SELECT value FROM facts WHERE name = ?`, name); errors.Is(err, sql.ErrNoRows) {
+	if err := s.get(ctx, &text, `SELECT value FROM shared_values WHERE name = ?`, name); errors.Is(err, sql.ErrNoRows) {
 		return nil
 	} else if err != nil {
 		return err
@@ -32,18 +32,18 @@ func readFact[Value any](ctx context.Context, s *Store, name fact, value *Value)
 	return json.Unmarshal(text, value)
 }
 
-func writeFact[Value any](ctx context.Context, db sqlx.ExtContext, name fact, value *Value) error {
+func writeShared[Value any](ctx context.Context, db sqlx.ExtContext, name sharedName, value *Value) error {
 	text, err := encode(value)
 	if err != nil {
 		return err
 	}
-	_, err = execOn(ctx, db, `INSERT INTO facts (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, text)
+	_, err = execOn(ctx, db, `INSERT INTO shared_values (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, text)
 	return err
 }
 
 // Setup returns the providers and endpoints that a server last published.
 func (s *Store) Setup(ctx context.Context) (setup reconcile.Setup, err error) {
-	err = readFact(ctx, s, factSetup, &setup)
+	err = readShared(ctx, s, sharedSetup, &setup)
 	return setup, err
 }
 
@@ -54,7 +54,7 @@ func (s *Store) PublishSetup(ctx context.Context, setup reconcile.Setup) error {
 	sameModes := unreadable == nil && maps.EqualFunc(before.Profiles, setup.Profiles, func(a, b reconcile.Profile) bool {
 		return a.Mode == b.Mode && slices.Equal(a.ApproveAbove, b.ApproveAbove)
 	})
-	if err := writeFact(ctx, s.writer, factSetup, &setup); err != nil || sameModes {
+	if err := writeShared(ctx, s.writer, sharedSetup, &setup); err != nil || sameModes {
 		return err
 	}
 	now := reconcile.Now()
@@ -86,7 +86,7 @@ func (s *Store) SetPause(ctx context.Context, p reconcile.Pause, audit reconcile
 // Ping reports whether the database answers, and would take a write.
 func (s *Store) Ping(ctx context.Context) error {
 	var readOnly bool
-	if err := s.get(ctx, &readOnly, s.pick(`SELECT false FROM facts LIMIT 1`, `SELECT pg_is_in_recovery()`)); err != nil {
+	if err := s.get(ctx, &readOnly, s.pick(`SELECT false FROM shared_values LIMIT 1`, `SELECT pg_is_in_recovery()`)); err != nil {
 		return err
 	}
 	if readOnly {

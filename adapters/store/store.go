@@ -77,7 +77,7 @@ func (s *Store) prepare(ctx context.Context) error {
 	if err := s.migrate(ctx); err != nil {
 		return err
 	}
-	if err := s.get(ctx, &s.installation, `SELECT value FROM facts WHERE name = 'installation'`); err != nil {
+	if err := s.get(ctx, &s.installation, `SELECT value FROM shared_values WHERE name = 'installation'`); err != nil {
 		return err
 	}
 	if s.engine == enginePostgres {

@@ -1,8 +1,8 @@
 -- Times are Unix milliseconds. Amounts are ISO 4217 minor units.
 -- Keys are compared as bytes, which is faster, and the order that SQLite has.
 
--- Facts that every process shares: the installation's id, the last sweep, the subscriptions.
-CREATE TABLE facts (
+-- What every process shares: the installation's id, the last sweep, the published setup.
+CREATE TABLE shared_values (
     name  text COLLATE "C" PRIMARY KEY,
     value text NOT NULL
 );
@@ -373,8 +373,8 @@ CREATE INDEX orders_with_metadata ON orders (created_at, id) WHERE strpos(spec, 
 -- makes newest_table anew: it is then younger than the indexes, which no loaded table is.
 CREATE TABLE newest_table ();
 CREATE VIEW table_identity AS
-SELECT format('%s %s %s', 'facts'::regclass::oid, 'orders'::regclass::oid, to_regclass('newest_table')::oid) AS value;
-INSERT INTO facts (name, value) SELECT 'table_identity', value FROM table_identity;
+SELECT format('%s %s %s', 'shared_values'::regclass::oid, 'orders'::regclass::oid, to_regclass('newest_table')::oid) AS value;
+INSERT INTO shared_values (name, value) SELECT 'table_identity', value FROM table_identity;
 
 -- One row: the open incidents, the latest alerts and how far each channel has got with them.
 CREATE TABLE alert_board (

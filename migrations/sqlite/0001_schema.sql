@@ -1,7 +1,7 @@
 -- Times are Unix milliseconds. Amounts are ISO 4217 minor units.
 
--- Facts that every process shares: the installation's id, the last sweep, the subscriptions.
-CREATE TABLE facts (
+-- What every process shares: the installation's id, the last sweep, the published setup.
+CREATE TABLE shared_values (
     name  TEXT PRIMARY KEY,
     value TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unstuck/adapters/orderfile"
-	"unstuck/reconcile/adoption"
+	"unstuck/reconcile/orderimport"
 )
 
 func FuzzRead(f *testing.F) {
@@ -17,7 +17,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		file, err := orderfile.Read(strings.NewReader(text), orderfile.Options{})
 		if err != nil {
-			require.ErrorAs(t, err, new(adoption.Problems))
+			require.ErrorAs(t, err, new(orderimport.Problems))
 		}
 		for _, entry := range file.Entries {
 			require.NotEmpty(t, entry.ID)

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"unstuck/adapters/tabular"
-	"unstuck/reconcile/adoption"
+	"unstuck/reconcile/orderimport"
 )
 
 // jsonRows rewrites JSON Lines as CSV, line for line below a header, so that both are read by the
@@ -18,7 +18,7 @@ import (
 type jsonRows struct {
 	lines    *bufio.Scanner
 	line     int
-	problems *adoption.Problems
+	problems *orderimport.Problems
 	pending  bytes.Buffer
 	csv      *csv.Writer
 	// keys has what each key that was met stands for, since folding it is slow.
@@ -34,7 +34,7 @@ type synonym struct {
 // maxKeys bounds the keys that are remembered.
 const maxKeys = 10_000
 
-func newJSONRows(text io.Reader, problems *adoption.Problems) *jsonRows {
+func newJSONRows(text io.Reader, problems *orderimport.Problems) *jsonRows {
 	j := &jsonRows{lines: bufio.NewScanner(text), problems: problems, keys: map[string]synonym{}}
 	j.lines.Buffer(nil, tabular.MaxRowBytes)
 	j.csv = csv.NewWriter(&j.pending)

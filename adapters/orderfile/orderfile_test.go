@@ -14,7 +14,7 @@ import (
 	"unstuck/adapters/orderfile"
 	"unstuck/adapters/tabular"
 	"unstuck/reconcile"
-	"unstuck/reconcile/adoption"
+	"unstuck/reconcile/orderimport"
 )
 
 func sample(t *testing.T, name string) string {
@@ -36,7 +36,7 @@ func read(t *testing.T, text string, options orderfile.Options) (orders []reconc
 	return orders
 }
 
-func problems(t *testing.T, text string) (found adoption.Problems) {
+func problems(t *testing.T, text string) (found orderimport.Problems) {
 	t.Helper()
 	_, err := orderfile.Read(strings.NewReader(text), orderfile.Options{})
 	require.ErrorAs(t, err, &found)
@@ -184,5 +184,5 @@ func TestProblemsNameTheirLineAndCause(t *testing.T) {
 		assert.Contains(t, found[0].String(), want, text)
 	}
 	assert.Equal(t, 3, problems(t, json+strings.Repeat("x", tabular.MaxRowBytes+1))[0].Line)
-	assert.Len(t, problems(t, csv+strings.Repeat("o,q,what,,,,,,\n", 1000)), adoption.MaxProblems)
+	assert.Len(t, problems(t, csv+strings.Repeat("o,q,what,,,,,,\n", 1000)), orderimport.MaxProblems)
 }

@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"unstuck/reconcile"
-	"unstuck/reconcile/adoption"
+	"unstuck/reconcile/orderimport"
 )
 
 // An orderBook gathers the rows of each order, wherever they stand in the file.
 type orderBook struct {
-	problems *adoption.Problems
+	problems *orderimport.Problems
 	orders   [][]*row
 	places   map[string]int // in orders, by id
 	// owners has the first row with each request id and each transaction id.
@@ -23,7 +23,7 @@ type holdID struct {
 	stock       bool
 }
 
-func newOrderBook(problems *adoption.Problems) *orderBook {
+func newOrderBook(problems *orderimport.Problems) *orderBook {
 	return &orderBook{problems: problems, places: map[string]int{}, owners: map[holdID]*row{}}
 }
 
@@ -50,9 +50,9 @@ func (b *orderBook) add(r *row) {
 }
 
 // entries empties the book.
-func (b *orderBook) entries() []adoption.Entry {
+func (b *orderBook) entries() []orderimport.Entry {
 	b.places, b.owners = nil, nil
-	entries := make([]adoption.Entry, len(b.orders))
+	entries := make([]orderimport.Entry, len(b.orders))
 	for i, rows := range b.orders {
 		entries[i].Line = rows[0].line
 		slices.SortFunc(rows, inOrderOfTrying)
@@ -85,7 +85,7 @@ func agree[Value comparable](b *orderBook, r *row, what string, kept *Value, val
 	}
 }
 
-func (b *orderBook) describe(e *adoption.Entry, rows []*row) {
+func (b *orderBook) describe(e *orderimport.Entry, rows []*row) {
 	e.ID = rows[0].orderID
 	hasPayment := rows[0].kind == reconcile.Payment
 	for _, r := range rows {
@@ -113,7 +113,7 @@ func (b *orderBook) describe(e *adoption.Entry, rows []*row) {
 	}
 }
 
-func (b *orderBook) listRequests(e *adoption.Entry, rows []*row) {
+func (b *orderBook) listRequests(e *orderimport.Entry, rows []*row) {
 	e.Requests = make([]reconcile.ImportedRequest, len(rows))
 	for i, r := range rows {
 		switch {

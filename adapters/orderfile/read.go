@@ -12,7 +12,7 @@ import (
 
 	"unstuck/adapters/tabular"
 	"unstuck/reconcile"
-	"unstuck/reconcile/adoption"
+	"unstuck/reconcile/orderimport"
 )
 
 // MaxRows bounds a file, which is held in memory because an order's rows may lie anywhere in it.
@@ -50,7 +50,7 @@ func (o Options) Check() error {
 
 // A File is the orders of an export, in the order of their first rows.
 type File struct {
-	Entries []adoption.Entry
+	Entries []orderimport.Entry
 	// MajorBecause is the line whose decimals showed that amounts are in major units, or 0.
 	MajorBecause int
 }
@@ -60,18 +60,18 @@ type reader struct {
 	*tabular.Reader
 	options  Options
 	columns  [fields]tabular.Column
-	problems adoption.Problems
+	problems orderimport.Problems
 	// fromJSON is set if the rows come from [jsonRows], which puts a header above the first line.
 	fromJSON bool
 	// failure is the first fault of the current row.
 	failure error
 	// firstUnitless is the first amount that could be in either unit, and firstDecimals the line
 	// of the first that cannot.
-	firstUnitless adoption.Problem
+	firstUnitless orderimport.Problem
 	firstDecimals int
 }
 
-// Read fails with [adoption.Problems] if the file has any.
+// Read fails with [orderimport.Problems] if the file has any.
 func Read(file io.Reader, options Options) (File, error) {
 	if err := options.Check(); err != nil {
 		return File{}, err
@@ -90,7 +90,7 @@ func Read(file io.Reader, options Options) (File, error) {
 			return File{entries, r.firstDecimals}, nil
 		}
 	}
-	slices.SortStableFunc(r.problems, func(a, b adoption.Problem) int { return a.Line - b.Line })
+	slices.SortStableFunc(r.problems, func(a, b orderimport.Problem) int { return a.Line - b.Line })
 	return File{}, r.problems
 }
 

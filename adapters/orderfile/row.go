@@ -10,7 +10,7 @@ import (
 
 	"unstuck/adapters/tabular"
 	"unstuck/reconcile"
-	"unstuck/reconcile/adoption"
+	"unstuck/reconcile/orderimport"
 )
 
 // null is how databases write a cell that has no value.
@@ -201,7 +201,7 @@ func (r *reader) weighUnit(money reconcile.Money) {
 		r.firstDecimals = cmp.Or(r.firstDecimals, line)
 	case r.firstUnitless.Line == 0:
 		minor := reconcile.Money{Amount: money.Amount / int64(math.Pow10(digits)), Currency: money.Currency}
-		r.firstUnitless = adoption.Problem{Line: line, Column: r.columns[amount].Name, Message: fmt.Sprintf(
+		r.firstUnitless = orderimport.Problem{Line: line, Column: r.columns[amount].Name, Message: fmt.Sprintf(
 			"%.40q may mean %s or %s, and no amount in the file shows which; pass --amounts major or --amounts minor", r.cell(amount), money, minor)}
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 	"unstuck/adapters/orderfile"
 	"unstuck/reconcile"
-	"unstuck/reconcile/adoption"
+	"unstuck/reconcile/orderimport"
 )
 
 func orderImportCommand() *cli.Command {
@@ -49,9 +49,9 @@ const importGCPercent = 25
 func importOrders(ctx context.Context, cmd *cli.Command) error {
 	defer debug.SetGCPercent(debug.SetGCPercent(importGCPercent))
 	err := readAndImportOrders(ctx, cmd)
-	if problems, ok := errors.AsType[adoption.Problems](err); ok && cmd.Bool("json") {
+	if problems, ok := errors.AsType[orderimport.Problems](err); ok && cmd.Bool("json") {
 		return errors.Join(err, printJSON(cmd, struct {
-			Problems adoption.Problems `json:"problems"`
+			Problems orderimport.Problems `json:"problems"`
 		}{problems}))
 	}
 	return err
@@ -115,8 +115,8 @@ func readOrderFile(cmd *cli.Command, path string, options orderfile.Options) (or
 	return orderfile.Read(file, options)
 }
 
-func importEntries(ctx context.Context, cmd *cli.Command, p *program, name string, entries []adoption.Entry) (err error) {
-	importer := adoption.Importer{
+func importEntries(ctx context.Context, cmd *cli.Command, p *program, name string, entries []orderimport.Entry) (err error) {
+	importer := orderimport.Importer{
 		Engine: p.engine, Store: p.store, Actor: commandActor(), File: name, DryRun: cmd.Bool("dry-run"), NoLookups: cmd.Bool("no-lookups"),
 	}
 	if importer.DryRun && len(p.engine.Providers()) == 0 {
@@ -140,7 +140,7 @@ func importEntries(ctx context.Context, cmd *cli.Command, p *program, name strin
 	return printImportSummary(cmd, summary)
 }
 
-func oldestOf(entries []adoption.Entry) reconcile.Instant {
+func oldestOf(entries []orderimport.Entry) reconcile.Instant {
 	oldest := reconcile.Now()
 	for i := range entries {
 		oldest = min(oldest, cmp.Or(entries[i].CreatedAt, oldest))
@@ -150,7 +150,7 @@ func oldestOf(entries []adoption.Entry) reconcile.Instant {
 
 // nameProviders gives each order that names none the default provider, or else the only one that
 // the server has.
-func nameProviders(p *program, entries []adoption.Entry) error {
+func nameProviders(p *program, entries []orderimport.Entry) error {
 	only := func(kind reconcile.Kind) string {
 		names := slices.DeleteFunc(p.engine.Providers(), func(name string) bool {
 			profile, _ := p.engine.Profile(name)
@@ -186,7 +186,7 @@ type standIn struct {
 func (s standIn) Traits() reconcile.Traits { return reconcile.Traits{Kind: s.kind} }
 
 // standInsFor makes the orders use stand-ins, whichever providers they name.
-func standInsFor(entries []adoption.Entry) reconcile.Config {
+func standInsFor(entries []orderimport.Entry) reconcile.Config {
 	config := reconcile.Config{DefaultPayment: string(reconcile.Payment), DefaultStock: string(reconcile.Stock)}
 	for _, kind := range []reconcile.Kind{reconcile.Payment, reconcile.Stock} {
 		config.Providers = append(config.Providers, reconcile.Connection{
@@ -201,7 +201,7 @@ func standInsFor(entries []adoption.Entry) reconcile.Config {
 	return config
 }
 
-func printImportSummary(cmd *cli.Command, s *adoption.Summary) error {
+func printImportSummary(cmd *cli.Command, s *orderimport.Summary) error {
 	verb := "imported"
 	if s.DryRun {
 		verb = "would be imported"
@@ -211,7 +211,7 @@ func printImportSummary(cmd *cli.Command, s *adoption.Summary) error {
 	findings := newTable(cmd, "FINDING", "ORDERS", "MONEY", "SUCH AS")
 	for i, f := range []struct {
 		name string
-		adoption.Finding
+		orderimport.Finding
 	}{
 		{"Holds that nobody will capture", s.AbandonedHolds}, {"Charged and not shipped", s.ChargedNotShipped},
 		{"Charged twice", s.ChargedTwice}, {"Shipped and not charged", s.ShippedNotCharged},

@@ -13,7 +13,7 @@ import (
 	"unstuck/adapters/sandbox"
 	"unstuck/adapters/store/storetest"
 	"unstuck/reconcile"
-	"unstuck/reconcile/adoption"
+	"unstuck/reconcile/orderimport"
 )
 
 const exportedRequests = `order_id,request_id,state,transaction_id,amount,currency,sku,qty
@@ -46,7 +46,7 @@ func TestImportWithNoLookupRestsOnTheFilesWord(t *testing.T) {
 		shell := statementShell(t, database, strings.ReplaceAll("payment_url = 'URL/payment'\nstock_url = 'URL/stock'", "URL", server.URL))
 		assert.Contains(t, shell(0, exportedRequests, "order", "import", "-"), "2 imported and 0 here already")
 
-		var summary adoption.Summary
+		var summary orderimport.Summary
 		require.NoError(t, json.Unmarshal([]byte(shell(0, exportedRequests, "order", "import", "--amounts", "major", "--json", "-")), &summary))
 		assert.Zero(t, summary.New)
 		assert.Equal(t, 2, summary.Unverified)

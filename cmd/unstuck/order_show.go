@@ -48,7 +48,7 @@ func showOrder(ctx context.Context, cmd *cli.Command, p *program) error {
 		what, detail := describeEntry(ctx, entry)
 		history.row(moment(ctx, reconcile.InstantOf(entry.At)), what, detail)
 	}
-	for _, part := range []*table{orderFacts(ctx, cmd, order), requests, history} {
+	for _, part := range []*table{orderSummary(ctx, cmd, order), requests, history} {
 		if err := part.flush(); err != nil {
 			return err
 		}
@@ -59,11 +59,11 @@ func showOrder(ctx context.Context, cmd *cli.Command, p *program) error {
 
 func itemName(item reconcile.Item) string { return fmt.Sprintf("%s × %d", item.ProductID, item.Count) }
 
-func orderFacts(ctx context.Context, cmd *cli.Command, o *reconcile.Order) *table {
-	facts := newTable(cmd)
+func orderSummary(ctx context.Context, cmd *cli.Command, o *reconcile.Order) *table {
+	summary := newTable(cmd)
 	add := func(name, value string) {
 		if value != "" {
-			facts.row(name, value)
+			summary.row(name, value)
 		}
 	}
 	items := make([]string, len(o.Items))
@@ -84,7 +84,7 @@ func orderFacts(ctx context.Context, cmd *cli.Command, o *reconcile.Order) *tabl
 		add("Deadline", moment(ctx, s.Deadline))
 		add("Advice", i18n.T(ctx, "advice."+string(s.Cause)))
 	}
-	return facts
+	return summary
 }
 
 func describeEntry(ctx context.Context, e api.Entry) (what, detail string) {

@@ -21,16 +21,16 @@ import (
 	"unstuck/adapters/store/storetest"
 )
 
-// TestAdoptingWalkthrough runs the page's sh blocks in one shell, on ports that are free. Each line
+// TestOwnCheckoutWalkthrough runs the page's sh blocks in one shell, on ports that are free. Each line
 // of a text block must be printed by the commands above it.
-func TestAdoptingWalkthrough(t *testing.T) {
+func TestOwnCheckoutWalkthrough(t *testing.T) {
 	t.Parallel()
 	for _, program := range []string{"bash", "curl"} {
 		if _, err := exec.LookPath(program); err != nil {
 			storetest.Skip(t, "install "+program)
 		}
 	}
-	page, err := os.ReadFile("../../docs/adopting.md")
+	page, err := os.ReadFile("../../docs/own-checkout.md")
 	require.NoError(t, err)
 	const blockStart = "@@ next block"
 	script, expected := "set -eu\n", []string{""}

@@ -1,5 +1,5 @@
-// Package adoption imports the open orders of a shop's own database, and says what is wrong with them.
-package adoption
+// Package orderimport imports the open orders of a shop's own database, and says what is wrong with them.
+package orderimport
 
 import (
 	"context"

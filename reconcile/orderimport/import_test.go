@@ -1,4 +1,4 @@
-package adoption_test
+package orderimport_test
 
 import (
 	"context"
@@ -21,7 +21,7 @@ import (
 	"unstuck/adapters/store/storetest"
 	"unstuck/adapters/stripe/stripetest"
 	"unstuck/reconcile"
-	"unstuck/reconcile/adoption"
+	"unstuck/reconcile/orderimport"
 )
 
 const header = "order_id,request_id,kind,state,transaction_id,amount_minor,currency,product_id,count,user_id,shipped\n"
@@ -113,14 +113,14 @@ func (s *shop) brokenCheckouts() {
 	s.checkout("sold", 4, yen(500), "")
 }
 
-func (s *shop) run(importer adoption.Importer) (*adoption.Summary, error) {
+func (s *shop) run(importer orderimport.Importer) (*orderimport.Summary, error) {
 	file, err := orderfile.Read(strings.NewReader(s.export), orderfile.Options{})
 	require.NoError(s.t, err)
 	importer.Engine, importer.Store, importer.Actor, importer.File = s.engine, s.store, manager, "export.csv"
 	return importer.Run(s.t.Context(), file.Entries)
 }
 
-func (s *shop) mustRun(importer adoption.Importer) *adoption.Summary {
+func (s *shop) mustRun(importer orderimport.Importer) *orderimport.Summary {
 	summary, err := s.run(importer)
 	require.NoError(s.t, err)
 	return summary
@@ -146,18 +146,18 @@ func TestImportFindsWhatTheProvidersKnowAndRepairsOnlyOnApproval(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.brokenCheckouts()
 		shopsOwn := s.changingCalls()
-		want := adoption.Summary{Requests: 12, Orders: 6, New: 6, Findings: adoption.Findings{
-			AbandonedHolds: adoption.Finding{
+		want := orderimport.Summary{Requests: 12, Orders: 6, New: 6, Findings: orderimport.Findings{
+			AbandonedHolds: orderimport.Finding{
 				Orders: 3, Money: []reconcile.Money{yen(500), {Amount: 1999, Currency: "USD"}}, Examples: []string{"held-1", "held-2", "held-3"},
 			},
-			ChargedNotShipped: adoption.Finding{Orders: 1, Money: []reconcile.Money{yen(400)}, Examples: []string{"charged"}},
-			ReservedStock:     adoption.Finding{Orders: 4, Examples: []string{"held-1", "held-2", "held-3"}},
+			ChargedNotShipped: orderimport.Finding{Orders: 1, Money: []reconcile.Money{yen(400)}, Examples: []string{"charged"}},
+			ReservedStock:     orderimport.Finding{Orders: 4, Examples: []string{"held-1", "held-2", "held-3"}},
 		}}
-		assert.Equal(t, &want, s.mustRun(adoption.Importer{}))
+		assert.Equal(t, &want, s.mustRun(orderimport.Importer{}))
 
 		stored := storetest.Contents(t, s.database)()
 		want.New = 0
-		assert.Equal(t, &want, s.mustRun(adoption.Importer{}))
+		assert.Equal(t, &want, s.mustRun(orderimport.Importer{}))
 		assert.Equal(t, stored, storetest.Contents(t, s.database)(), "importing again changes nothing")
 		s.sweep()
 		require.Equal(t, shopsOwn, s.changingCalls(), "not even automatic providers are acted on")
@@ -170,7 +170,7 @@ func TestImportFindsWhatTheProvidersKnowAndRepairsOnlyOnApproval(t *testing.T) {
 		assert.Empty(t, s.sandbox.LiveHolds())
 		assert.Equal(t, sandbox.Account{Captures: 1, Shipments: 1}, s.sandbox.Account("charged"))
 		assert.Zero(t, s.sandbox.Account("held-1"))
-		assert.Zero(t, s.mustRun(adoption.Importer{}).Findings)
+		assert.Zero(t, s.mustRun(orderimport.Importer{}).Findings)
 	})
 }
 
@@ -184,7 +184,7 @@ func TestShippedOrderIsNeverRefunded(t *testing.T) {
 		s.export += "paid-in-two,second,payment,pending,,100,JPY,,,,\n"
 		s.sandbox.Stock.Lapse("says-the-file")
 		s.sandbox.SetStock("tea", 0)
-		s.mustRun(adoption.Importer{NoLookups: true})
+		s.mustRun(orderimport.Importer{NoLookups: true})
 		for range 2 {
 			for _, id := range []string{"says-the-file", "says-the-provider", "paid-in-two"} {
 				for _, kind := range []reconcile.WishKind{reconcile.WishCancel, reconcile.WishApprove, reconcile.WishRetry} {
@@ -208,14 +208,14 @@ func TestDryRunSavesNothingAndSumsUpTheFilesWord(t *testing.T) {
 			"c,c1,payment,captured,tc1,300,JPY,,,,yes", "c,c2,payment,captured,tc2,300,JPY,,,,yes",
 			"d,d1,payment,authorized,td,400,JPY,,,,yes", "e,e1,payment,timeout,,500,JPY,,,,", "f,f1,payment,captured,tf,600,JPY,,,,",
 		}, "\n")
-		one := func(id string, amount int64) adoption.Finding {
-			return adoption.Finding{Orders: 1, Money: []reconcile.Money{yen(amount)}, Examples: []string{id}}
+		one := func(id string, amount int64) orderimport.Finding {
+			return orderimport.Finding{Orders: 1, Money: []reconcile.Money{yen(amount)}, Examples: []string{id}}
 		}
 		empty := storetest.Contents(t, s.database)()
-		assert.Equal(t, &adoption.Summary{DryRun: true, Requests: 7, Orders: 6, New: 6, Unverified: 6, Findings: adoption.Findings{
+		assert.Equal(t, &orderimport.Summary{DryRun: true, Requests: 7, Orders: 6, New: 6, Unverified: 6, Findings: orderimport.Findings{
 			AbandonedHolds: one("a", 100), ChargedNotShipped: one("b", 200), ChargedTwice: one("c", 300),
 			ShippedNotCharged: one("d", 400), PaymentUnknown: one("e", 500), ShippingUnknown: one("f", 600),
-		}}, s.mustRun(adoption.Importer{DryRun: true}))
+		}}, s.mustRun(orderimport.Importer{DryRun: true}))
 		assert.Equal(t, empty, storetest.Contents(t, s.database)())
 		assert.Empty(t, s.sandbox.Payment.Calls())
 	})
@@ -224,13 +224,13 @@ func TestDryRunSavesNothingAndSumsUpTheFilesWord(t *testing.T) {
 func TestFileThatClashesWithTheDatabaseImportsNothing(t *testing.T) {
 	eachShop(t, func(t *testing.T, s *shop) {
 		s.export += "a,a1,payment,held,ta,100,JPY,,,,\nb,b1,payment,held,tb,100,JPY,,,,\n"
-		s.mustRun(adoption.Importer{NoLookups: true})
+		s.mustRun(orderimport.Importer{NoLookups: true})
 		stored := storetest.Contents(t, s.database)()
 
 		s.export = header + "good,g1,payment,held,tg,100,JPY,,,,\na,a1,payment,held,ta,10000,JPY,,,,\n" +
 			"twin,t1,payment,held,tb,100,JPY,,,,\n..,d1,payment,held,,100,JPY,,,,\n"
-		_, err := s.run(adoption.Importer{})
-		var problems adoption.Problems
+		_, err := s.run(orderimport.Importer{})
+		var problems orderimport.Problems
 		require.ErrorAs(t, err, &problems)
 		require.Len(t, problems, 3)
 		assert.Contains(t, problems[0].String(), "line 3: order a is here already, for 100 JPY")
@@ -246,7 +246,7 @@ func TestImportEndsWhileAProviderIsDown(t *testing.T) {
 			s.checkout(fmt.Sprint("order-", i), 2, yen(100), "")
 		}
 		s.sandbox.Inject(sandbox.Rule{Fault: sandbox.Down, Provider: reconcile.Payment})
-		summary := s.mustRun(adoption.Importer{})
+		summary := s.mustRun(orderimport.Importer{})
 		assert.Equal(t, 100, summary.Unverified)
 		assert.Equal(t, 100, summary.PaymentUnknown.Orders)
 	})
@@ -258,7 +258,7 @@ func TestImportBesideAServerWaitsForItsLookups(t *testing.T) {
 			s.checkout(fmt.Sprint("order-", i), 2, yen(100), "")
 		}
 		require.NoError(t, s.engine.Start(t.Context()))
-		summary := s.mustRun(adoption.Importer{})
+		summary := s.mustRun(orderimport.Importer{})
 		assert.Zero(t, summary.Unverified)
 		assert.Equal(t, 200, summary.AbandonedHolds.Orders)
 	})
@@ -270,7 +270,7 @@ func TestStripePaymentsAreFoundByTheirIntentsAlone(t *testing.T) {
 		s.export = "order_id,request_id,payment_intent,amount,currency,provider,shipped\n" +
 			"abandoned,," + abandoned + ",19.99,USD,stripe,no\nsent,," + sent + ",5,USD,stripe,yes\n" +
 			"mistaken,," + mistaken + ",70,USD,stripe,yes\nnameless,key-1,,8,USD,stripe,no\n"
-		summary := s.mustRun(adoption.Importer{})
+		summary := s.mustRun(orderimport.Importer{})
 		assert.Equal(t, []string{"abandoned"}, summary.AbandonedHolds.Examples)
 		assert.Equal(t, []string{"nameless"}, summary.PaymentUnknown.Examples, "not finding it proves nothing")
 

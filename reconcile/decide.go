@@ -175,6 +175,7 @@ func (d *decision) consider(in Input) error {
 		return nil
 	}
 	d.advance()
+	d.stayCrashed(in.Replies)
 	return nil
 }
 
@@ -189,6 +190,20 @@ func (d *decision) crashed(in Input) {
 	d.crashDetail = in.Crash
 	d.trouble(Stuck{Cause: CauseInternalError})
 	d.wake(d.Now.Add(d.backoff(d.o.Crashes)))
+}
+
+// stayCrashed keeps an internal error until a provider's answer has been saved, since that may be
+// what fails. Otherwise each try would start its pauses afresh, and tell the shop once more.
+func (d *decision) stayCrashed(replies []Reply) {
+	if d.before.Crashes == 0 || slices.ContainsFunc(replies, func(r Reply) bool { return r.Call.Op != Notify }) {
+		return
+	}
+	for i := range d.o.Requests {
+		if d.busy(&d.o.Requests[i]) {
+			d.o.Crashes = d.before.Crashes
+			d.trouble(Stuck{Cause: CauseInternalError})
+		}
+	}
 }
 
 func (d *decision) missingProvider() (name string, missing bool) {

@@ -56,12 +56,12 @@ func (d *decision) mayHaveSuccessor(line int) bool {
 		return early && last.replaceable()
 	case d.canAsk(last) && d.profile(line).ResendWindow == 0:
 		// It may have shipped under any later id, and this provider would take that for a new one.
-		return ids < maxLapses && last.Hold != HoldConfirmed
+		return ids < maxReservations && last.Hold != HoldConfirmed
 	case last.Manual && last.Unused:
 		// A person is asked about every id only if the order got far enough to use them all.
-		return early || ids < maxLapses && pay != nil && pay.Captured
+		return early || ids < maxReservations && pay != nil && pay.Captured
 	default:
-		return last.replaceable() && !last.Unused && ids < 2*maxLapses
+		return last.replaceable() && !last.Unused && ids < 2*maxReservations
 	}
 }
 
@@ -101,6 +101,20 @@ func (d *decision) mayHaveShippedUntold() bool {
 	for line := 1; line < d.o.Lines(); line++ {
 		if d.untold(line) {
 			return !slices.Contains(d.o.Alarms, Alarm{Cause: CauseCannotVerify, Acknowledged: true})
+		}
+	}
+	return false
+}
+
+// mayHaveBeenRepaired reports whether the lost period may have taken a tracked order from its shop.
+func (d *decision) mayHaveBeenRepaired() bool {
+	return d.o.Suspecting || d.o.RestoredAt > d.o.CreatedAt && d.o.Takeover.Since != 0 && !d.o.Status.Final()
+}
+
+func (d *decision) anyLineWasCanceled() bool {
+	for line := range d.o.Lines() {
+		if r := d.o.Current(line); r != nil && (r.GivenUp || r.Hold == HoldCanceled) {
+			return true
 		}
 	}
 	return false

@@ -1,7 +1,8 @@
 package reconcile
 
-// maxLapses is how many reservations one line of a paid order gets without a person's retry.
-const maxLapses = 10
+// For one line of a paid order: the lapses after which a person is told, and the reservations that
+// it gets without a person's retry.
+const lapsesToRaise, maxReservations = 3, 10
 
 // pursueSale plans the calls toward completion: stock before money, money before goods.
 func (d *decision) pursueSale() {
@@ -67,7 +68,7 @@ func (d *decision) holdLine(line int) {
 	if d.o.Status != Paid {
 		return
 	}
-	if lapses := d.lapsesOf(line); lapses >= maxHolds {
+	if lapses := d.lapsesOf(line); lapses >= lapsesToRaise {
 		d.trouble(Stuck{Cause: CauseKeepsLapsing, Provider: d.o.StockProvider, Step: StepReserve})
 	} else if lapses > 0 {
 		d.trouble(Stuck{Cause: CauseReservationLapsed, Provider: d.o.StockProvider, Step: StepReserve})
@@ -82,7 +83,7 @@ func (d *decision) replace(old *Request) {
 			d.troubleWith(CausePartlyShipped, old, StepReserve)
 			return
 		}
-		if d.holdsOf(line) >= maxLapses {
+		if d.holdsOf(line) >= maxReservations {
 			d.troubleWith(CauseKeepsLapsing, old, StepReserve)
 			return
 		}

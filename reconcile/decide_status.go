@@ -1,7 +1,6 @@
 package reconcile
 
-// maxHolds is how many holds one line may have before acceptance, and how many may lapse after
-// it before a person is told.
+// maxHolds is how many holds one line may have before acceptance.
 const maxHolds = 3
 
 // advance moves the order as far as its facts allow, and plans the calls that come next.

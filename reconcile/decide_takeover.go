@@ -24,7 +24,7 @@ func (d *decision) track(t *Tracking) error {
 		return Deny(DeniedOtherContent, "order %s is not a tracked order, so the shop makes no calls for it", d.o.ID)
 	}
 	unwound := d.o.Status == Canceling || d.o.Status == Canceled
-	ours := d.mode() != Observe && (d.o.Takeover.Approved != "" || unwound && t.Op != Cancel)
+	ours := d.mode() != Observe && (d.o.Takeover.Approved != "" || unwound && t.Op != Cancel || d.mayHaveBeenRepaired())
 	if ours && t.Result == nil {
 		return Deny(DeniedTakenOver, "order %s is %s and has been taken over; make no further call for it", d.o.ID, d.o.Status)
 	}
@@ -117,6 +117,16 @@ func (d *decision) shopIsDriving() bool {
 	if d.Now >= d.o.Deadline {
 		d.takeOver()
 		return false
+	}
+	if d.o.Suspecting && d.mode() != Observe { // the period that a restore lost may have canceled it
+		if !d.verify() {
+			d.wake(d.o.Deadline)
+			return true
+		}
+		if d.anyLineWasCanceled() {
+			d.o.Takeover.Since = d.Now
+			return false
+		}
 	}
 	d.moveForward()
 	d.due = Never // the end of the shop's own call is nothing to wake for

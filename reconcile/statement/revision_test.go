@@ -165,6 +165,7 @@ func TestADailyStatementReadsNoMoreAsTheHistoryGrows(t *testing.T) {
 		assert.Equal(t, map[statement.Line]int64{statement.Matched: 0, statement.Returned: -900}, steps(s.report(calendar.Period{}).Bridges[0]))
 
 		s.load(balance(line("again", may(19, 9), "charge", usd(1000), "pi_again", "web-b10")))
+		assert.Equal(t, []string{"charged_twice b10"}, s.findings(), "only the database leads to the first capture")
 		s.sale("saved-late", may(12, 9), usd(100))
 		require.NoError(t, s.Match(t.Context(), s.provider, nil))
 		assert.Equal(t, []string{"charged_twice b10", "only_ours saved-late"}, s.findings())

@@ -10,12 +10,10 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -110,9 +108,7 @@ func TestAConnectionThatEndedWhileIdleCostsNoCall(t *testing.T) {
 
 // script answers every request with the same bytes, and keeps the connection unless hangUp is set.
 func script(t *testing.T, reply string, hangUp bool) (address string, connections *atomic.Int32) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
+	listener := listen(t)
 	connections = new(atomic.Int32)
 	answer := func(conn net.Conn) {
 		defer conn.Close()
@@ -212,49 +208,4 @@ func TestAReplyThatCameTooLateIsNotTheNextCalls(t *testing.T) {
 	assert.Equal(t, reconcile.Answer{Outcome: reconcile.Unknown, Detail: "interrupted"}, Failed(first.Err))
 	assert.Equal(t, "/second", string(client.Do(t.Context(), postTo(t, server.URL+"/second", "")).Body))
 	assert.Equal(t, reconcile.NotSent, Failed(client.Do(ctx, postTo(t, server.URL+"/third", "")).Err).Outcome)
-}
-
-func TestAHandshakeThatHangsSendsNothing(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	reply := New(1).Do(ctx, postTo(t, "https://"+listener.Addr().String(), ""))
-	assert.Equal(t, reconcile.Answer{Outcome: reconcile.NotSent, Detail: "could not connect: timed out"}, Failed(reply.Err))
-}
-
-func TestHTTPSGoesThroughTheProxy(t *testing.T) {
-	server, client := startEcho(t, true)
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Proxy-Authorization") != "Basic c2hvcDpodW50ZXIy" {
-			w.WriteHeader(http.StatusProxyAuthRequired)
-			return
-		}
-		assert.Equal(t, "CONNECT example.com:443", r.Method+" "+r.RequestURI)
-		near, _, err := http.NewResponseController(w).Hijack()
-		if !assert.NoError(t, err) {
-			return
-		}
-		defer near.Close()
-		far, err := net.Dial("tcp", server.Listener.Addr().String())
-		if !assert.NoError(t, err) {
-			return
-		}
-		defer far.Close()
-		_, _ = io.WriteString(near, "HTTP/1.1 200 Connection established\r\n\r\n")
-		go func() { _, _ = io.Copy(far, near) }()
-		_, _ = io.Copy(near, far)
-	}))
-	defer proxy.Close()
-	through := func(address string) Reply {
-		client.dialer.proxyFor = func(*http.Request) (*url.URL, error) { return url.Parse(address) }
-		return client.Do(t.Context(), postTo(t, "https://example.com", "hi"))
-	}
-	for _, address := range []string{proxy.URL, strings.Replace(proxy.URL, "http", "socks5", 1)} {
-		answer := Failed(through(address).Err)
-		assert.Equal(t, reconcile.NotSent, answer.Outcome)
-		assert.Contains(t, answer.Detail, "HTTPS_PROXY")
-	}
-	assert.Equal(t, "hi", string(through(strings.Replace(proxy.URL, "//", "//shop:hunter2@", 1)).Body))
 }

@@ -88,7 +88,7 @@ func describe(err error) string {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return "connection refused"
 	case errors.Is(err, errProxy):
-		return "the proxy made no tunnel; check HTTPS_PROXY, which must start with http://"
+		return "the proxy made no tunnel; check HTTPS_PROXY"
 	case is[*tls.CertificateVerificationError](err):
 		return "the TLS certificate is not trusted"
 	case is[tls.RecordHeaderError](err):

@@ -16,17 +16,15 @@ import (
 	"unstuck/migrations"
 )
 
+const readVersion = `SELECT coalesce(max(version), 0) FROM schema_versions`
+
 // migrate applies every missing step in one transaction, under a lock that ends with it. So
 // replicas can start together, a kill leaves no lock behind, and a transaction pooler is no matter.
 func (s *Store) migrate(ctx context.Context) error {
-	steps, err := fs.Glob(migrations.Files, string(s.engine)+"/*.sql")
-	if err != nil {
-		return err
-	}
+	steps := s.migrationSteps()
 	if err := s.connectFirst(ctx); err != nil {
 		return fmt.Errorf("reach the database: %w", err)
 	}
-	const readVersion = `SELECT coalesce(max(version), 0) FROM schema_versions`
 	var version int
 	if s.get(ctx, &version, readVersion) == nil && version == len(steps) {
 		return nil // the usual start takes no lock
@@ -39,8 +37,8 @@ func (s *Store) migrate(ctx context.Context) error {
 		if err := tx.GetContext(ctx, &version, readVersion); err != nil {
 			return fmt.Errorf("read the schema's version: %w", err)
 		}
-		if version > len(steps) {
-			return fmt.Errorf("the database was written by a newer release of unstuck (its schema is version %d, and this release knows %d): upgrade unstuck", version, len(steps))
+		if err := s.refuseNewer(version); err != nil {
+			return err
 		}
 		for i := version; i < len(steps); i++ {
 			if err := applyStep(ctx, tx, steps[i], i+1); err != nil {
@@ -50,6 +48,18 @@ func (s *Store) migrate(ctx context.Context) error {
 		_, err := execOn(ctx, tx, `INSERT INTO shared_values (name, value) VALUES ('installation', ?) ON CONFLICT DO NOTHING`, rand.Text())
 		return err
 	})
+}
+
+func (s *Store) migrationSteps() []string {
+	steps, _ := fs.Glob(migrations.Files, string(s.engine)+"/*.sql") // only a malformed pattern fails
+	return steps
+}
+
+func (s *Store) refuseNewer(version int) error {
+	if known := len(s.migrationSteps()); version > known {
+		return fmt.Errorf("the database was written by a newer release of unstuck (its schema is version %d, and this release knows %d): upgrade unstuck", version, known)
+	}
+	return nil
 }
 
 func applyStep(ctx context.Context, tx *sqlx.Tx, file string, version int) error {

@@ -36,5 +36,6 @@ func TestADatabaseFromANewerReleaseIsRefused(t *testing.T) {
 		storetest.Connect(t, database).MustExec(`INSERT INTO schema_versions (version) VALUES (999)`)
 		_, err := store.Open(t.Context(), database)
 		require.ErrorContains(t, err, "newer release")
+		require.EqualError(t, store.Reach(t.Context(), database), err.Error())
 	})
 }

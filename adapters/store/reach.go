@@ -6,22 +6,36 @@ import (
 )
 
 // Reach reads from a database that exists, and leaves its schema as it is. Like [Open], it
-// refuses a backup that has not been restored.
+// refuses one from a newer release, and a backup that has not been restored.
 func Reach(ctx context.Context, database string) error {
-	connect := connectSQLite
-	if IsPostgres(database) {
-		connect = connectPostgres
-	}
 	s, err := connect(database)
 	if err != nil {
 		return err
 	}
+	return errors.Join(s.checkUsable(ctx), s.Close())
+}
+
+func connect(database string) (*Store, error) {
+	if IsPostgres(database) {
+		return connectPostgres(database)
+	}
+	return connectSQLite(database)
+}
+
+func (s *Store) checkUsable(ctx context.Context) error {
 	var migrated bool
-	err = s.get(ctx, &migrated, s.pick(
+	err := s.get(ctx, &migrated, s.pick(
 		`SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'schema_versions')`,
 		`SELECT to_regclass('schema_versions') IS NOT NULL`))
-	if err == nil && migrated {
-		err = s.refuseUnrestored(ctx)
+	if err != nil || !migrated {
+		return err
 	}
-	return errors.Join(err, s.Close())
+	var version int
+	if err := s.get(ctx, &version, readVersion); err != nil {
+		return err
+	}
+	if err := s.refuseNewer(version); err != nil {
+		return err
+	}
+	return s.refuseUnrestored(ctx)
 }

@@ -106,8 +106,9 @@ func TestWhatIsNotMappedIsUnknown(t *testing.T) {
 }
 
 func TestWebhookFields(t *testing.T) {
-	p := connect(t, depotTOML(t), "https://depot.example")
+	p := connect(t, edit(t, depotTOML(t), `stale" = "expired"`, `stale" = "expired", "booking.stuck" = "confirm_refused"`), "https://depot.example")
 	for body, want := range map[string]reconcile.Fact{
+		`{"event": "booking.stuck", "booking": {"no": 7}}`: reconcile.FactConfirmRefused,
 		`{"event": "booking.stale", "booking": {"no": 7}}`: reconcile.FactExpired,
 		`{"event": "booking.moved", "booking": {"no": 7}}`: "",
 		`{"event": "booking.stale"}`:                       "",

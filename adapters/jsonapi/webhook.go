@@ -14,8 +14,8 @@ import (
 
 var facts = []reconcile.Fact{
 	reconcile.FactHeld, reconcile.FactPlaceFailed, reconcile.FactConfirmed, reconcile.FactConfirmFailed,
-	reconcile.FactCanceled, reconcile.FactCancelFailed, reconcile.FactCancelNotFound, reconcile.FactExpired,
-	reconcile.FactRefunded, reconcile.FactRefundFailed, reconcile.FactChanged,
+	reconcile.FactConfirmRefused, reconcile.FactCanceled, reconcile.FactCancelFailed, reconcile.FactCancelNotFound,
+	reconcile.FactExpired, reconcile.FactRefunded, reconcile.FactRefundFailed, reconcile.FactChanged,
 }
 
 // setWebhook's errors begin with the key inside the webhook table.

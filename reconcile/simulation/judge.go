@@ -153,7 +153,9 @@ func (w *world) judgeAll() {
 
 func (w *world) judgeBooks(p *purchase, o *reconcile.Order) {
 	left := p.find(func(h *hold) bool {
-		return !h.foreign && (h.state == reconcile.HoldHeld || h.state == reconcile.HoldOpen && h.tried)
+		// A shop chose that id in the lost period, for an order that the backup has as closed.
+		untold := p.restored && p.tracked() && o.RestoredAt == 0 && o.Request(h.requestID) == nil
+		return !h.foreign && !untold && (h.state == reconcile.HoldHeld || h.state == reconcile.HoldOpen && h.tried)
 	})
 	charged := p.confirmed(reconcile.PaymentLine)
 	// Webhooks that were applied in the period that a restore lost do not come again.

@@ -174,6 +174,10 @@ func (d *decision) foldCancel(r *Request, reply *Reply, latest bool) {
 		d.observe(r, sighting{hold: HoldConfirmed})
 	case a.Outcome == NotFound && latest:
 		d.foldAbsence(r, reply.Call.RecordedAt)
+	case a.Outcome == InProgress && latest && r.Line == PaymentLine:
+		if r.RefundShows = a.Hold == HoldConfirmed; r.RefundShows {
+			r.StaleLookups = r.Lookup.Sends
+		}
 	}
 }
 
@@ -213,6 +217,11 @@ func (d *decision) foldPendingRefund(r *Request, a Answer) {
 	}
 }
 
+func (r *Request) awaitsRefund() bool {
+	cancel := &r.Cancel
+	return r.RefundShows && r.Hold == HoldConfirmed && cancel.Since != 0 && cancel.Answered == cancel.Sends && cancel.Outcome == InProgress
+}
+
 func (d *decision) foldLookup(r *Request, reply *Reply) {
 	a, askedAt := reply.Answer, reply.Call.RecordedAt
 	if a.Outcome == Unknown || a.Outcome == Blocked || a.Outcome == NotSent {
@@ -230,6 +239,9 @@ func (d *decision) foldLookup(r *Request, reply *Reply) {
 		seen := sightingOf(a, a.Hold)
 		seen.asOf, seen.fresh = askedAt, fresh
 		d.observe(r, seen)
+		if fresh && a.Hold == HoldConfirmed && r.awaitsRefund() {
+			d.refundFailed(r, askedAt)
+		}
 	case a.Outcome == InProgress && a.Hold == HoldConfirmed:
 		d.foldPendingRefund(r, a)
 	case a.Outcome == InProgress:

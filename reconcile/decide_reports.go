@@ -185,9 +185,14 @@ func (d *decision) reportRefundFailed(r *Request, report *Report) {
 		} else {
 			d.reportCapture(r, sighting{hold: HoldConfirmed, asOf: report.At}) // only a capture can be refunded
 		}
-		r.Hold, r.ChangedAt, r.Captured, r.RefundFailed = HoldConfirmed, report.At, true, true
-		r.Cancel.refuse(Declined, d.Now)
-		r.Cancel.Cleared, r.StaleLookups = r.Cancel.Sends, r.Lookup.Sends
-		d.dropAlarm(CauseRefundFailed, r.ID)
+		d.refundFailed(r, report.At)
 	}
+}
+
+// refundFailed leaves a capture standing, whose refund of ours had failed by that time.
+func (d *decision) refundFailed(r *Request, at Instant) {
+	r.Hold, r.ChangedAt, r.Captured, r.RefundFailed = HoldConfirmed, at, true, true
+	r.Cancel.refuse(Declined, d.Now)
+	r.Cancel.Cleared, r.StaleLookups = r.Cancel.Sends, r.Lookup.Sends
+	d.dropAlarm(CauseRefundFailed, r.ID)
 }

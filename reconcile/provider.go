@@ -176,7 +176,8 @@ type Answer struct {
 	Awaiting Awaiting
 	// Hold is required of a lookup that is Done. A place sets it to HoldConfirmed if it also
 	// captured, and to HoldOpen if what was Declined must still be canceled to make that final.
-	// A lookup that is InProgress sets it to HoldConfirmed while a refund of the whole is under way.
+	// A lookup or a cancel that is InProgress sets it to HoldConfirmed while a refund of the whole
+	// is under way, if lookups can see that refund.
 	Hold          Hold
 	TransactionID string
 	// Money is what the provider holds or captured, in ISO minor units, if it told.

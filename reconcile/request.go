@@ -59,6 +59,9 @@ type Request struct {
 	// RefundID and RefundedAt are of the latest whole refund that the provider reported.
 	RefundID   string  `cbor:"29,keyasint,omitempty"`
 	RefundedAt Instant `cbor:"30,keyasint,omitempty"`
+	// RefundShows is set if the provider answered our refund as a lookup would: captured, with a
+	// refund pending. A later lookup that finds none pending or done then proves that it failed.
+	RefundShows bool `cbor:"31,keyasint,omitempty"`
 }
 
 // A Sighting is what a lookup found.

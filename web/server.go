@@ -40,7 +40,7 @@ type Config struct {
 	Ready          func(ctx context.Context) error
 	ClientTimeout  time.Duration
 	MaxConnections int
-	Logger         *slog.Logger
+	Log            *slog.Logger
 }
 
 // A Server serves its routes. It starts with /healthz and /readyz alone.
@@ -55,10 +55,10 @@ func New(config Config, auth guard.Authenticator) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.Log = cmp.Or(config.Log, slog.Default())
 	config.ClientTimeout = cmp.Or(config.ClientTimeout, DefaultClientTimeout)
 	config.MaxConnections = cmp.Or(config.MaxConnections, DefaultMaxConnections)
-	s := &Server{Routes: guard.NewRoutes(site, auth, config.Logger), config: config}
+	s := &Server{Routes: guard.NewRoutes(site, auth, config.Log), config: config}
 	s.Public().GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	s.Public().GET("/readyz", s.ready)
 	return s, nil
@@ -69,7 +69,7 @@ func (s *Server) ready(c echo.Context) error {
 		ctx, cancel := context.WithTimeout(c.Request().Context(), readyTimeout)
 		defer cancel()
 		if err := s.config.Ready(ctx); err != nil {
-			s.config.Logger.Warn("not ready", "error", err)
+			s.config.Log.Warn("not ready", "error", err)
 			return c.String(http.StatusServiceUnavailable, "not ready\n")
 		}
 	}
@@ -87,7 +87,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ConnState:         silent.track,
-		ErrorLog:          slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 	}
 	server.RegisterOnShutdown(silent.close)
 	failed := make(chan error, 1)
@@ -100,7 +100,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
 	if server.Shutdown(drain) != nil {
-		s.config.Logger.Warn("closed connections that outlasted the drain", "after", drainTimeout)
+		s.config.Log.Warn("closed connections that outlasted the drain", "after", drainTimeout)
 		return server.Close()
 	}
 	return nil

@@ -42,8 +42,8 @@ func setup(t *testing.T, config web.Config) fixture {
 	f := fixture{database: storetest.SQLite(t)}
 	f.store = storetest.Open(t, f.database)
 	f.users = access.New(f.store, access.Config{})
-	if config.Logger == nil {
-		config.Logger = slog.New(slog.DiscardHandler)
+	if config.Log == nil {
+		config.Log = slog.New(slog.DiscardHandler)
 	}
 	var err error
 	f.Server, err = web.New(config, f.users)
@@ -131,7 +131,7 @@ func TestGroupsAdmitOnlyTheirRoles(t *testing.T) {
 
 func TestErrorsBecomeProblems(t *testing.T) {
 	var log bytes.Buffer
-	f := setup(t, web.Config{Logger: slog.New(slog.NewTextHandler(&log, nil)), Ready: func(context.Context) error { return errors.New("private") }})
+	f := setup(t, web.Config{Log: slog.New(slog.NewTextHandler(&log, nil)), Ready: func(context.Context) error { return errors.New("private") }})
 	f.Public().GET("/v1/deny/:denial", func(c echo.Context) error {
 		return fmt.Errorf("wrapped: %w", reconcile.Deny(reconcile.Denial(c.Param("denial")), "no"))
 	})

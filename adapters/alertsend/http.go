@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"unstuck/adapters/httpcall"
-	"unstuck/adapters/notify"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile"
 	"unstuck/reconcile/alert"
 )
@@ -76,11 +76,13 @@ func (s Slack) Send(ctx context.Context, _ alert.Message, words alert.Words) err
 // A Webhook posts alerts as data, signed per Standard Webhooks.
 type Webhook struct {
 	target
-	keys notify.Keys
+	keys stdwebhook.Keys
 }
 
 // NewWebhook makes no call.
-func NewWebhook(address *url.URL, keys notify.Keys) Webhook { return Webhook{targetOf(address), keys} }
+func NewWebhook(address *url.URL, keys stdwebhook.Keys) Webhook {
+	return Webhook{targetOf(address), keys}
+}
 
 // An Event is the body of a [Webhook].
 type Event struct {

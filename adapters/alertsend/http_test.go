@@ -13,8 +13,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"unstuck/adapters/alertsend"
-	"unstuck/adapters/notify"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile"
 	"unstuck/reconcile/alert"
 )
@@ -55,7 +55,7 @@ func TestSlackGetsPlainText(t *testing.T) {
 }
 
 func TestWebhookIsSigned(t *testing.T) {
-	keys, err := notify.ParseKeys("secret", setting.SecretOf(notify.NewSecret()))
+	keys, err := stdwebhook.ParseKeys("secret", setting.SecretOf(stdwebhook.NewSecret()))
 	require.NoError(t, err)
 	address, requests := receive(t, http.StatusNoContent)
 	require.NoError(t, alertsend.NewWebhook(address, keys).Send(t.Context(), opened, alert.Words{Title: "T", Body: "B", Link: "L"}))

@@ -8,7 +8,7 @@ import (
 
 	"unstuck/adapters/alertsend"
 	"unstuck/adapters/httpcall"
-	"unstuck/adapters/notify"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile/alert"
 )
 
@@ -36,7 +36,7 @@ func (s *Settings) addWebhook() error {
 		return nil
 	}
 	address, wrongURL := httpcall.ParseURL(s.Name("alert_webhook_url"), s.AlertWebhookURL.Reveal())
-	keys, wrongSecret := notify.ParseKeys(s.Name("alert_webhook_secret"), s.AlertWebhookSecret)
+	keys, wrongSecret := stdwebhook.ParseKeys(s.Name("alert_webhook_secret"), s.AlertWebhookSecret)
 	s.channels = append(s.channels, alert.Channel{Name: "webhook", Sender: alertsend.NewWebhook(address, keys)})
 	return errors.Join(wrongURL, wrongSecret)
 }

@@ -77,7 +77,7 @@ type Settings struct {
 	// origins says where each option that is not at its default was set.
 	origins     map[string]string
 	connections []reconcile.Connection
-	receivers   []reconcile.Endpoint
+	endpoints   []reconcile.Endpoint
 	channels    []alert.Channel
 	heartbeat   *alertsend.Heartbeat
 }

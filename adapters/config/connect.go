@@ -16,6 +16,7 @@ import (
 	"unstuck/adapters/jsonapi"
 	"unstuck/adapters/notify"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/adapters/stripe"
 	"unstuck/reconcile"
 )
@@ -30,7 +31,7 @@ var nameShape = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 func (s *Settings) Engine() reconcile.Config {
 	return reconcile.Config{
 		Policy:    reconcile.Policy{StaleAfter: s.StaleAfter.Length(), RetryMax: s.RetryMax.Length(), RaiseAfter: s.RaiseAfter.Length()},
-		Providers: slices.Clone(s.connections), Endpoints: slices.Clone(s.receivers),
+		Providers: slices.Clone(s.connections), Endpoints: slices.Clone(s.endpoints),
 		DefaultPayment: s.PaymentProvider, DefaultStock: s.StockProvider,
 	}
 }
@@ -102,7 +103,7 @@ func (s *Settings) addEndpoint() error {
 	if s.NotifySecret.Reveal() == "" {
 		return fmt.Errorf("%s is missing, and events are never sent unsigned; make one with: echo whsec_$(openssl rand -base64 32)", s.Name("notify_secret"))
 	}
-	if _, err := notify.ParseKeys(s.Name("notify_secret"), s.NotifySecret); err != nil {
+	if _, err := stdwebhook.ParseKeys(s.Name("notify_secret"), s.NotifySecret); err != nil {
 		return err
 	}
 	e := s.Endpoints[ShopEndpoint]
@@ -186,14 +187,14 @@ func (s *Settings) connectEndpoint(name string, e Endpoint) (err error) {
 	if _, taken := s.Providers[name]; taken {
 		return errors.New("a provider has the same name; rename one of the two")
 	}
-	receiver := reconcile.Endpoint{Name: name, Types: e.Events}
-	if receiver.Limits, err = s.limitsOf(name, e.Limits); err != nil {
+	endpoint := reconcile.Endpoint{Name: name, Types: e.Events}
+	if endpoint.Limits, err = s.limitsOf(name, e.Limits); err != nil {
 		return err
 	}
-	if receiver.Notifier, err = notify.New(e.Config, receiver.Limits.Concurrency); err != nil {
+	if endpoint.Notifier, err = notify.New(e.Config, endpoint.Limits.Concurrency); err != nil {
 		return err
 	}
-	s.receivers = append(s.receivers, receiver)
+	s.endpoints = append(s.endpoints, endpoint)
 	return nil
 }
 

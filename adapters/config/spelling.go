@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // maxSlips is how many letters may be added, lost or changed in a name that is still recognized.
@@ -19,7 +21,7 @@ func meant(name string) (option Option, found bool) {
 	fewest := maxSlips + 1
 	for _, o := range Options() {
 		key := strings.ToUpper(o.Key)
-		distance := slips(name, key)
+		distance := levenshtein.ComputeDistance(name, key)
 		if ending, ok := strings.CutPrefix(name, key); ok && slices.Contains(habitualEndings, ending) {
 			distance = maxSlips
 		}
@@ -28,25 +30,6 @@ func meant(name string) (option Option, found bool) {
 		}
 	}
 	return option, fewest <= maxSlips
-}
-
-// slips is the Levenshtein distance.
-func slips(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }
 
 // checkSpelling refuses a variable that was meant for an option which is left at its default.

@@ -1,16 +1,14 @@
 package config
 
 import (
+	"bytes"
 	"errors"
-	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"unstuck/adapters/statementfile"
-	"unstuck/adapters/tabular"
 )
 
 // StatementFiles returns each provider's table [providers.NAME.statement].
@@ -40,19 +38,14 @@ func StatementFile(path, provider string) (config statementfile.Config, err erro
 }
 
 func statementTables(path string) (map[string]statementfile.Config, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("read the config file: %w", err)
-	}
-	defer file.Close()
-	text, err := tabular.Decode(file, "")
+	content, err := readConfigFile(path)
 	if err != nil {
 		return nil, err
 	}
 	var read struct {
 		Providers map[string]struct{ Statement *statementfile.Config }
 	}
-	err = toml.NewDecoder(text).DisallowUnknownFields().Decode(&read)
+	err = toml.NewDecoder(bytes.NewReader(content)).DisallowUnknownFields().Decode(&read)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		unknown.Errors = slices.DeleteFunc(unknown.Errors, func(e toml.DecodeError) bool { return !slices.Contains(e.Key(), "statement") })
 		if len(unknown.Errors) == 0 {

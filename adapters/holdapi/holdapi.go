@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"unstuck/adapters/httpcall"
-	"unstuck/adapters/notify"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile"
 )
 
@@ -46,7 +46,7 @@ type Provider struct {
 	traits reconcile.Traits
 	header http.Header
 	token  setting.Secret
-	keys   notify.Keys
+	keys   stdwebhook.Keys
 
 	place, confirm, cancel, requests *url.URL
 }
@@ -89,7 +89,7 @@ func New(config Config, concurrency int) (*Provider, error) {
 		p.header.Set("Authorization", "Bearer "+token)
 	}
 	if config.WebhookSecret.Reveal() != "" {
-		if p.keys, err = notify.ParseKeys("webhook_secret", config.WebhookSecret); err != nil {
+		if p.keys, err = stdwebhook.ParseKeys("webhook_secret", config.WebhookSecret); err != nil {
 			return nil, err
 		}
 	}

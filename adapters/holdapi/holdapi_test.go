@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unstuck/adapters/holdapi"
-	"unstuck/adapters/notify"
 	"unstuck/adapters/providertest"
 	"unstuck/adapters/sandbox"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile"
 )
 
@@ -151,8 +151,8 @@ func TestAWrongConfigNamesItsKey(t *testing.T) {
 }
 
 func TestWebhooks(t *testing.T) {
-	secret := setting.SecretOf(notify.NewSecret())
-	keys, err := notify.ParseKeys("secret", secret)
+	secret := setting.SecretOf(stdwebhook.NewSecret())
+	keys, err := stdwebhook.ParseKeys("secret", secret)
 	require.NoError(t, err)
 	config := holdapi.Config{URL: "https://pay.example", Kind: reconcile.Payment, WebhookSecret: secret}
 	now := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)

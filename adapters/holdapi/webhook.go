@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"unstuck/adapters/notify"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile"
 )
 
@@ -61,5 +61,5 @@ func readEvent(id string, body []byte, now time.Time) reconcile.Report {
 	if e.Data.Amount != 0 {
 		report.Money = reconcile.Money{Amount: e.Data.Amount, Currency: reconcile.Currency(strings.ToUpper(e.Data.Currency))}
 	}
-	return notify.Complete(report)
+	return stdwebhook.Complete(report)
 }

@@ -17,15 +17,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/tidwall/gjson"
 
-	"unstuck/adapters/notify"
 	"unstuck/adapters/providertest"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile"
 )
 
 const apiKey = "key_do_not_show"
 
-var webhookSecret = notify.NewSecret()
+var webhookSecret = stdwebhook.NewSecret()
 
 type record struct {
 	providertest.Book
@@ -113,7 +113,7 @@ func (b *books) announce(format string, args ...any) {
 
 func sign(t *testing.T, body string) providertest.Webhook {
 	webhook := providertest.Webhook{Header: http.Header{}, Body: []byte(body)}
-	keys, err := notify.ParseKeys("secret", setting.SecretOf(webhookSecret))
+	keys, err := stdwebhook.ParseKeys("secret", setting.SecretOf(webhookSecret))
 	assert.NoError(t, err)
 	assert.NoError(t, keys.Sign(webhook.Header, rand.Text(), time.Now(), webhook.Body))
 	return webhook

@@ -10,8 +10,8 @@ import (
 
 	"unstuck/adapters/httpcall"
 	"unstuck/adapters/minorunit"
-	"unstuck/adapters/notify"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile"
 )
 
@@ -30,7 +30,7 @@ type Provider struct {
 	states     map[string]State
 
 	webhook *Webhook
-	keys    notify.Keys
+	keys    stdwebhook.Keys
 }
 
 // Traits returns what the config declares.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"unstuck/adapters/notify"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile"
 )
 
@@ -51,7 +51,7 @@ func (p *Provider) setWebhook(w Webhook) (err error) {
 		return err
 	}
 	p.webhook = &w
-	p.keys, err = notify.ParseKeys("secrets", w.Secrets...)
+	p.keys, err = stdwebhook.ParseKeys("secrets", w.Secrets...)
 	return err
 }
 
@@ -83,5 +83,5 @@ func (p *Provider) readEvent(id string, body document, now reconcile.Instant) re
 		return report
 	}
 	report.Fact = p.webhook.Facts[report.EventType]
-	return notify.Complete(report)
+	return stdwebhook.Complete(report)
 }

@@ -1,5 +1,4 @@
-// Package notify delivers events to a shop, signed per Standard Webhooks, and verifies the
-// webhooks of providers that sign the same way.
+// Package notify delivers events to a shop, signed per Standard Webhooks.
 package notify
 
 import (
@@ -14,6 +13,7 @@ import (
 
 	"unstuck/adapters/httpcall"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile"
 )
 
@@ -30,7 +30,7 @@ type Config struct {
 type Endpoint struct {
 	client *httpcall.Client
 	url    *url.URL
-	keys   Keys
+	keys   stdwebhook.Keys
 }
 
 // New checks the config. It makes no call.
@@ -43,7 +43,7 @@ func New(config Config, concurrency int) (*Endpoint, error) {
 		return nil, errors.New("secrets is missing, and events are never sent unsigned; " +
 			"make one with: echo whsec_$(openssl rand -base64 32)")
 	}
-	keys, err := ParseKeys("secrets", config.Secrets...)
+	keys, err := stdwebhook.ParseKeys("secrets", config.Secrets...)
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,8 @@
 package notify_test
 
 import (
-	"net/http"
 	"net/http/httptest"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -12,26 +10,9 @@ import (
 	"unstuck/adapters/notify"
 	"unstuck/adapters/sandbox"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile"
 )
-
-func TestThePublishedVector(t *testing.T) {
-	keys, err := notify.ParseKeys("secret", setting.SecretOf("whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"))
-	require.NoError(t, err)
-	header, at, body := http.Header{}, time.Unix(1614265330, 0), []byte(`{"test": 2432232314}`)
-	require.NoError(t, keys.Sign(header, "msg_p5jXN8AQM9LWM0D4loKWxJek", at, body))
-	assert.Equal(t, "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=", header.Get("webhook-signature"))
-
-	id, err := keys.Verify(header.Get, body, at.Add(notify.Tolerance))
-	require.NoError(t, err)
-	assert.Equal(t, "msg_p5jXN8AQM9LWM0D4loKWxJek", id)
-	for _, now := range []time.Time{at.Add(notify.Tolerance + time.Second), at.Add(-notify.Tolerance - time.Second)} {
-		_, err = keys.Verify(header.Get, body, now)
-		assert.ErrorIs(t, err, reconcile.ErrBadSignature)
-	}
-	_, err = keys.Verify(header.Get, append(body, ' '), at)
-	assert.ErrorIs(t, err, reconcile.ErrBadSignature)
-}
 
 func TestDelivery(t *testing.T) {
 	shop := sandbox.NewReceiver()
@@ -43,7 +24,7 @@ func TestDelivery(t *testing.T) {
 		require.NoError(t, err)
 		return endpoint.Deliver(t.Context(), event).Outcome
 	}
-	other := setting.SecretOf(notify.NewSecret())
+	other := setting.SecretOf(stdwebhook.NewSecret())
 
 	assert.Equal(t, reconcile.Blocked, deliver(other))
 	assert.Equal(t, reconcile.Done, deliver(other, shop.Secret()), "either secret of a rotation will do")
@@ -63,7 +44,7 @@ func TestDelivery(t *testing.T) {
 
 func TestAWrongConfigSaysWhatToFix(t *testing.T) {
 	const url = "https://shop.example/events"
-	good := setting.SecretOf(notify.NewSecret())
+	good := setting.SecretOf(stdwebhook.NewSecret())
 	for want, config := range map[string]notify.Config{
 		"url is missing":                   {Secrets: []setting.Secret{good}},
 		"secrets is missing":               {URL: url},

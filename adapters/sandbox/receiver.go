@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"unstuck/adapters/notify"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile"
 )
 
@@ -21,7 +21,7 @@ const (
 // signed with its secret, each once. It is safe for concurrent use.
 type Receiver struct {
 	secret setting.Secret
-	keys   notify.Keys
+	keys   stdwebhook.Keys
 
 	mu       sync.Mutex
 	status   int
@@ -38,8 +38,8 @@ type Received struct {
 
 // NewReceiver returns a receiver with a random secret.
 func NewReceiver() *Receiver {
-	secret := setting.SecretOf(notify.NewSecret())
-	keys, _ := notify.ParseKeys("secret", secret) // a new secret is well formed
+	secret := setting.SecretOf(stdwebhook.NewSecret())
+	keys, _ := stdwebhook.ParseKeys("secret", secret) // a new secret is well formed
 	return &Receiver{secret: secret, keys: keys, byID: map[string]*Received{}}
 }
 

@@ -100,8 +100,8 @@ func requireLoaded(ctx context.Context, database string) error {
 	if err != nil {
 		return err
 	}
-	var loaded bool
-	if err = s.get(ctx, &loaded, `SELECT to_regclass('schema_versions') IS NOT NULL`); err == nil && !loaded {
+	loaded, err := s.hasSchema(ctx)
+	if err == nil && !loaded {
 		err = errors.New("this database has no tables of unstuck; load the dump into it with pg_restore first")
 	}
 	return errors.Join(err, s.Close())

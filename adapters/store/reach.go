@@ -22,12 +22,15 @@ func connect(database string) (*Store, error) {
 	return connectSQLite(database)
 }
 
-func (s *Store) checkUsable(ctx context.Context) error {
-	var migrated bool
-	err := s.get(ctx, &migrated, s.pick(
+func (s *Store) hasSchema(ctx context.Context) (has bool, err error) {
+	err = s.get(ctx, &has, s.pick(
 		`SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'schema_versions')`,
 		`SELECT to_regclass('schema_versions') IS NOT NULL`))
-	if err != nil || !migrated {
+	return has, err
+}
+
+func (s *Store) checkUsable(ctx context.Context) error {
+	if has, err := s.hasSchema(ctx); err != nil || !has {
 		return err
 	}
 	var version int
@@ -38,4 +41,16 @@ func (s *Store) checkUsable(ctx context.Context) error {
 		return err
 	}
 	return s.refuseUnrestored(ctx)
+}
+
+// Ping reports whether the database answers, and would take a write.
+func (s *Store) Ping(ctx context.Context) error {
+	var readOnly bool
+	if err := s.get(ctx, &readOnly, s.pick(`SELECT false FROM shared_values LIMIT 1`, `SELECT pg_is_in_recovery()`)); err != nil {
+		return err
+	}
+	if readOnly {
+		return errors.New("the database is a standby")
+	}
+	return s.probeWrites(ctx)
 }

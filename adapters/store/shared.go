@@ -63,34 +63,3 @@ func (s *Store) PublishSetup(ctx context.Context, setup reconcile.Setup) error {
 		now, reconcile.CauseObserved, reconcile.CauseAwaitingApproval, now)
 	return err
 }
-
-// Pauses lists those that have not ended by now.
-func (s *Store) Pauses(ctx context.Context, now reconcile.Instant) (pauses []reconcile.Pause, err error) {
-	err = s.list(ctx, &pauses, `SELECT provider, paused_by AS "by", note, at, until FROM pauses WHERE until > ? ORDER BY provider`, now)
-	return pauses, err
-}
-
-// SetPause replaces a provider's pause.
-func (s *Store) SetPause(ctx context.Context, p reconcile.Pause, audit reconcile.AuditEntry) error {
-	return s.transact(ctx, func(tx *sqlx.Tx) error {
-		_, err := execOn(ctx, tx, `INSERT INTO pauses (provider, paused_by, note, at, until) VALUES (?, ?, ?, ?, ?)
-			ON CONFLICT (provider) DO UPDATE SET paused_by = excluded.paused_by, note = excluded.note, at = excluded.at, until = excluded.until`,
-			p.Provider, p.By, p.Note, p.At, p.Until)
-		if err != nil {
-			return err
-		}
-		return auditOn(ctx, tx, audit)
-	})
-}
-
-// Ping reports whether the database answers, and would take a write.
-func (s *Store) Ping(ctx context.Context) error {
-	var readOnly bool
-	if err := s.get(ctx, &readOnly, s.pick(`SELECT false FROM shared_values LIMIT 1`, `SELECT pg_is_in_recovery()`)); err != nil {
-		return err
-	}
-	if readOnly {
-		return errors.New("the database is a standby")
-	}
-	return s.probeWrites(ctx)
-}

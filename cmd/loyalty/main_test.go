@@ -16,12 +16,13 @@ import (
 
 	"unstuck/adapters/notify"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/reconcile"
 )
 
 const asProgram = "LOYALTY_TEST_AS_PROGRAM"
 
-var secret = notify.NewSecret()
+var secret = stdwebhook.NewSecret()
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
@@ -109,7 +110,7 @@ func TestOtherEventsGrantNothing(t *testing.T) {
 	s, dollars := newShop(t), about("o1", reconcile.EventPaid, 1999)
 	dollars.Data.Currency = "USD"
 	s.deliver(dollars, about("o2", reconcile.EventAccepted, 1200))
-	assert.Equal(t, reconcile.Blocked, s.send(notify.NewSecret(), about("o3", reconcile.EventPaid, 1200)))
+	assert.Equal(t, reconcile.Blocked, s.send(stdwebhook.NewSecret(), about("o3", reconcile.EventPaid, 1200)))
 	assert.Equal(t, "0", s.points())
 }
 

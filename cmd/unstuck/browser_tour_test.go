@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"unstuck/adapters/notify"
 	"unstuck/adapters/sandbox"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/adapters/tabular"
 	"unstuck/reconcile"
 	"unstuck/reconcile/access"
@@ -94,7 +94,7 @@ func (t *tour) addHostileOrder() {
 }
 
 func (t *tour) sendWebhook(id, kind, requestID string) {
-	keys, err := notify.ParseKeys("secret", t.receiver.Secret())
+	keys, err := stdwebhook.ParseKeys("secret", t.receiver.Secret())
 	require.NoError(t.t, err)
 	header, body := http.Header{}, fmt.Sprintf(`{"type": %q, "data": {"request_id": %q}}`, kind, requestID)
 	require.NoError(t.t, keys.Sign(header, id, time.Now(), []byte(body)))

@@ -89,7 +89,7 @@ func listenForDemo(cmd *cli.Command) (net.Listener, error) {
 	if err != nil {
 		return nil, exitError{exitUsage, err}
 	}
-	listener, err := listen(settings)
+	listener, err := listen(settings.Listen, settings.Name("listen"))
 	if err != nil && from.Flags == nil && os.Getenv(variable) == "" {
 		return net.Listen("tcp", anyFreePort)
 	}

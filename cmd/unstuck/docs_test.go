@@ -16,7 +16,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"unstuck/adapters/config"
-	"unstuck/adapters/notify"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/adapters/store/storetest"
 	"unstuck/web/guard"
 )
@@ -89,7 +89,7 @@ func TestDocsHaveAValidExampleConfig(t *testing.T) {
 	require.NoError(t, os.WriteFile(file, []byte(regexp.MustCompile("(?s)```toml\n(.*?)```").FindStringSubmatch(text)[1]), 0o600))
 	t.Setenv("SHOP_TOKEN", shopToken)
 	t.Setenv("STRIPE_SECRET_KEY", "sk_test_example")
-	t.Setenv("LOYALTY_SECRET", notify.NewSecret())
+	t.Setenv("LOYALTY_SECRET", stdwebhook.NewSecret())
 	settings, err := config.Load(config.Sources{File: file})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"cards", "warehouse"}, []string{settings.PaymentProvider, settings.StockProvider})

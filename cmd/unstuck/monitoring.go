@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 
@@ -58,13 +57,12 @@ func (s *server) wireAlerts() settings.Panel {
 
 // serveMetrics starts their listener, if they have an address, and returns what closes it.
 func (p *program) serveMetrics() (stop func(), err error) {
-	address := p.settings.MetricsListen.String()
-	if address == "" {
+	if p.settings.MetricsListen.String() == "" {
 		return func() {}, nil
 	}
-	listener, err := net.Listen("tcp", address)
+	listener, err := listen(p.settings.MetricsListen, p.settings.Name("metrics_listen"))
 	if err != nil {
-		return nil, fmt.Errorf("%w; set %s to an address that is free", err, p.settings.Name("metrics_listen"))
+		return nil, err
 	}
 	server := &http.Server{
 		Handler:     metrics.Handler(metrics.Config{Store: p.store, Health: p.engine.Health, AlertChannels: p.settings.AlertChannels(), Log: p.log}),

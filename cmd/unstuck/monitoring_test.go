@@ -20,8 +20,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"unstuck/adapters/config"
-	"unstuck/adapters/notify"
 	"unstuck/adapters/sandbox"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/adapters/store/storetest"
 	"unstuck/reconcile"
 )
@@ -140,7 +140,7 @@ func TestTheExampleSettingsAreValidAndWhole(t *testing.T) {
 		"SLACK_WEBHOOK_URL": "https://chat.example.com/hunter2", "SMTP_URL": "smtp://ops:hunter2@mail.example.com",
 		"STRIPE_SECRET_KEY": "sk_test_hunter2", "ADYEN_HMAC_KEY": strings.Repeat("ab", 32),
 	}
-	secret := notify.NewSecret()
+	secret := stdwebhook.NewSecret()
 	for _, match := range regexp.MustCompile(`"env:(\w+)"`).FindAllStringSubmatch(example, -1) {
 		t.Setenv(match[1], cmp.Or(special[match[1]], secret))
 	}

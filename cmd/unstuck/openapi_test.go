@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unstuck/adapters/alertsend"
-	"unstuck/adapters/notify"
 	"unstuck/adapters/sandbox"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/adapters/store/storetest"
 	"unstuck/reconcile"
 	"unstuck/reconcile/alert"
@@ -118,7 +118,7 @@ type apiWalk struct {
 
 func TestOpenAPIDescribesTheRealExchanges(t *testing.T) {
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
-		notifications, alerts, secret := newPostbox(t), newPostbox(t), notify.NewSecret()
+		notifications, alerts, secret := newPostbox(t), newPostbox(t), stdwebhook.NewSecret()
 		file := filepath.Join(t.TempDir(), "unstuck.toml")
 		s := newTestShop(t, database, map[string]string{
 			"config": file, "notify-url": notifications.url, "alert-webhook-url": alerts.url, "alert-webhook-secret": secret,
@@ -263,7 +263,7 @@ func (w apiWalk) publicRoutes(secret string) {
 		return status == http.StatusOK
 	})
 	const event = `{"type": "hold.changed", "data": {"request_id": "r-9"}}`
-	keys, err := notify.ParseKeys("secret", setting.SecretOf(secret))
+	keys, err := stdwebhook.ParseKeys("secret", setting.SecretOf(secret))
 	require.NoError(w.t, err)
 	signed := http.Header{}
 	require.NoError(w.t, keys.Sign(signed, "evt-1", time.Now(), []byte(event)))

@@ -67,7 +67,7 @@ func readAndImportOrders(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	options := orderfile.Options{
-		Options: statementOptions(cmd),
+		Options: tabularOptions(cmd),
 		Amounts: orderfile.Unit(cmd.String("amounts")), Currency: reconcile.Currency(strings.ToUpper(cmd.String("currency"))),
 		Zone: settings.TimeZone.Location,
 	}
@@ -234,12 +234,4 @@ func printImportSummary(cmd *cli.Command, s *orderimport.Summary) error {
 		say(cmd, "Nothing was changed at a provider. See each repair with: unstuck order list --attention stuck")
 	}
 	return nil
-}
-
-func sums(money []reconcile.Money) string {
-	texts := make([]string, len(money))
-	for i, m := range money {
-		texts[i] = m.String()
-	}
-	return cmp.Or(strings.Join(texts, ", "), "-")
 }

@@ -107,11 +107,7 @@ func printPreview(ctx context.Context, cmd *cli.Command, job bulk.Job) error {
 		rows.writer = alignedTo(cmd.Root().ErrWriter)
 	}
 	add := func(what string, group bulk.Group) {
-		sums := make([]string, len(group.Money))
-		for i, sum := range group.Money {
-			sums[i] = sum.String()
-		}
-		rows.row(what, i18n.Number(ctx, group.Orders), strings.Join(sums, ", "), strings.Join(group.Samples, ", "))
+		rows.row(what, i18n.Number(ctx, group.Orders), sums(group.Money), strings.Join(group.Samples, ", "))
 	}
 	for _, group := range job.Effects {
 		add(i18n.Word(ctx, group.Effect), group)

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,10 +21,6 @@ import (
 )
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print JSON"} }
-
-func yesFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "go ahead without asking"}
-}
 
 func withReader(ctx context.Context, settings *config.Settings) context.Context {
 	return i18n.With(ctx, i18n.Reader{Language: i18n.English, Zone: settings.TimeZone.Location, Now: time.Now()})
@@ -91,43 +87,6 @@ func (t *table) flush() error { return t.writer.Flush() }
 func isTerminal[Stream any](stream Stream) bool {
 	file, ok := any(stream).(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-// confirm asks a question, unless --yes has answered it. Only "y" or "yes" agrees.
-func confirm(ctx context.Context, cmd *cli.Command, question string) bool {
-	if cmd.Bool("yes") {
-		return true
-	}
-	fmt.Fprintf(cmd.Root().ErrWriter, "%s [y/N] ", printable(question))
-	answer, _ := await(ctx, func() (string, error) { return readLine(cmd.Root().Reader) })
-	if !isTerminal(cmd.Root().Reader) {
-		remark(cmd, "")
-	}
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
-}
-
-func readLine(r io.Reader) (string, error) {
-	lines := bufio.NewScanner(r)
-	lines.Scan()
-	return lines.Text(), lines.Err()
-}
-
-// await lets Ctrl-C end a wait for input.
-func await(ctx context.Context, read func() (string, error)) (string, error) {
-	var text string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		text, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return text, err
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
 }
 
 // A jsonList prints {"NAME": [...]} a row at a time, so that a long list takes no memory.
@@ -206,4 +165,12 @@ func printList[Row, Listed any](cmd *cli.Command, name string, rows []Row, liste
 		lines.row(cells(row)...)
 	}
 	return lines.flush()
+}
+
+func sums(money []reconcile.Money) string {
+	texts := make([]string, len(money))
+	for i, m := range money {
+		texts[i] = m.String()
+	}
+	return cmp.Or(strings.Join(texts, ", "), "-")
 }

@@ -48,7 +48,7 @@ func openProgram(ctx context.Context, settings *config.Settings, log *slog.Logge
 	if p.engine, err = reconcile.New(ctx, db, engine); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	p.bulk = bulk.New(bulk.Config{Store: db, Engine: p.engine, Roles: p.access, Logger: log})
+	p.bulk = bulk.New(bulk.Config{Store: db, Engine: p.engine, Roles: p.access, Log: log})
 	return p, nil
 }
 

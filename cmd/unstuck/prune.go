@@ -9,8 +9,6 @@ import (
 
 	"unstuck/adapters/store"
 	"unstuck/reconcile"
-	"unstuck/reconcile/bulk"
-	"unstuck/reconcile/inbox"
 )
 
 const pruneEvery = time.Hour
@@ -64,8 +62,8 @@ func (p *program) prune(ctx context.Context, keep reconcile.Retention) (pruned p
 	now := reconcile.Now()
 	var failures [4]error
 	pruned.SignIns, failures[0] = p.access.Prune(ctx)
-	pruned.BulkJobs, failures[1] = bulk.New(bulk.Config{Store: p.store}).Prune(ctx, now.Add(-keep.KeepFor))
-	pruned.Webhooks, failures[2] = inbox.New(p.store, p.engine, inbox.Config{}).Prune(ctx)
+	pruned.BulkJobs, failures[1] = p.bulk.Prune(ctx, now.Add(-keep.KeepFor))
+	pruned.Webhooks, failures[2] = p.inbox().Prune(ctx)
 	pruned.Pruned, failures[3] = p.store.Prune(ctx, keep, now)
 	return pruned, errors.Join(failures[:]...)
 }

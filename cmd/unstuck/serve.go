@@ -29,7 +29,7 @@ func serve(ctx context.Context, _ *cli.Command, p *program) error {
 	if err != nil {
 		return err
 	}
-	listener, err := listen(p.settings)
+	listener, err := listen(p.settings.Listen, p.settings.Name("listen"))
 	if err != nil {
 		return err
 	}
@@ -41,10 +41,11 @@ func serve(ctx context.Context, _ *cli.Command, p *program) error {
 	return s.serve(ctx, listener)
 }
 
-func listen(settings *config.Settings) (net.Listener, error) {
-	listener, err := net.Listen("tcp", settings.Listen.String())
+// listen opens the address of a setting, which an error calls by its name.
+func listen(address config.Address, name string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address.String())
 	if err != nil {
-		return nil, fmt.Errorf("%w; set %s to an address that is free", err, settings.Name("listen"))
+		return nil, fmt.Errorf("%w; set %s to an address that is free", err, name)
 	}
 	return listener, nil
 }

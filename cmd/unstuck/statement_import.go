@@ -38,7 +38,7 @@ func statementImportCommand() *cli.Command {
 			if _, err := arguments(cmd, 1); err != nil {
 				return err
 			}
-			if err := statementOptions(cmd).Check(); err != nil {
+			if err := tabularOptions(cmd).Check(); err != nil {
 				return wrongUsage(cmd, "%v", err)
 			}
 			if cmd.Bool("dry-run") {
@@ -49,7 +49,7 @@ func statementImportCommand() *cli.Command {
 	}
 }
 
-func statementOptions(cmd *cli.Command) tabular.Options {
+func tabularOptions(cmd *cli.Command) tabular.Options {
 	return tabular.Options{Encoding: cmd.String("encoding"), Decimal: tabular.DecimalMark(cmd.String("decimal")), Dates: tabular.DateOrder(cmd.String("dates"))}
 }
 
@@ -66,7 +66,7 @@ func withStatement(cmd *cli.Command, settings statementfile.Config, use func(sta
 	}
 	progress, done := statementProgress(cmd)
 	defer done()
-	file, err := statementfile.Open(content, filepath.Base(path), settings.With(statementOptions(cmd)))
+	file, err := statementfile.Open(content, filepath.Base(path), settings.With(tabularOptions(cmd)))
 	if err == nil {
 		err = use(file, progress)
 	}
@@ -109,11 +109,7 @@ func printSummary(ctx context.Context, cmd *cli.Command, s statement.Summary) er
 		say(cmd, "%s: no rows", statementview.LayoutName(ctx, s.Layout))
 		return nil
 	}
-	count := fmt.Sprint(s.Rows, " rows")
-	if s.Rows == 1 {
-		count = "1 row"
-	}
-	say(cmd, "%s: %s, from %s to %s", statementview.LayoutName(ctx, s.Layout), count, statementTime(ctx, s.First), statementTime(ctx, s.Last))
+	say(cmd, "%s: %s, from %s to %s", statementview.LayoutName(ctx, s.Layout), count(ctx, s.Rows, "row"), statementTime(ctx, s.First), statementTime(ctx, s.Last))
 	rows := newTable(cmd, "KIND", "ROWS", "GROSS")
 	for _, sum := range s.Sums {
 		rows.row(string(sum.Kind), strconv.FormatInt(sum.Rows, 10), sum.String())

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/term"
 
 	"unstuck/reconcile"
 	"unstuck/reconcile/access"
@@ -108,41 +106,6 @@ func setPassword(ctx context.Context, cmd *cli.Command, users *access.Service, a
 
 func removeUser(ctx context.Context, _ *cli.Command, users *access.Service, args []string) error {
 	return users.RemoveUser(ctx, commandActor(), args[0])
-}
-
-func readPassword(ctx context.Context, cmd *cli.Command) (string, error) {
-	stdin := cmd.Root().Reader
-	switch {
-	case isTerminal(stdin):
-		return askPassword(ctx, cmd, int(stdin.(*os.File).Fd()))
-	case cmd.Bool("password-stdin"):
-		return await(ctx, func() (string, error) { return readLine(stdin) })
-	default:
-		return "", wrongUsage(cmd, "there is no terminal to ask for the password; pipe it in, with --password-stdin")
-	}
-}
-
-func askPassword(ctx context.Context, cmd *cli.Command, terminal int) (string, error) {
-	before, err := term.GetState(terminal)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = term.Restore(terminal, before) }() // Ctrl-C would leave the echo off
-	var answers [2]string
-	for i, prompt := range []string{"Password: ", "Again: "} {
-		fmt.Fprint(cmd.Root().ErrWriter, prompt)
-		answers[i], err = await(ctx, func() (string, error) {
-			typed, err := term.ReadPassword(terminal)
-			return string(typed), err
-		})
-		if remark(cmd, ""); err != nil {
-			return "", err
-		}
-	}
-	if answers[0] != answers[1] {
-		return "", errors.New("the two passwords differ")
-	}
-	return answers[0], nil
 }
 
 // A listedUser has times in place of instants.

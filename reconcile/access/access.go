@@ -41,8 +41,8 @@ var Actions = []reconcile.Action{
 type Config struct {
 	// StaticToken, if set, is accepted as an API token with the role shop.
 	StaticToken string
-	// Now replaces the clock.
-	Now func() reconcile.Instant
+	// Clock replaces [reconcile.Now].
+	Clock func() reconcile.Instant
 }
 
 // A Service manages and checks users, sign-ins and tokens. Each change and each refusal is
@@ -57,7 +57,7 @@ type Service struct {
 
 // New makes a Service.
 func New(store Store, config Config) *Service {
-	s := &Service{store: store, now: config.Now, hasher: newHasher()}
+	s := &Service{store: store, now: config.Clock, hasher: newHasher()}
 	if s.now == nil {
 		s.now = reconcile.Now
 	}

@@ -37,7 +37,7 @@ func each(t *testing.T, test func(c *cluster)) {
 	t.Parallel()
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		c := &cluster{T: t, store: storetest.Open(t, database), database: database}
-		config := access.Config{Now: func() reconcile.Instant { return reconcile.Now().Add(time.Duration(c.ahead.Load())) }}
+		config := access.Config{Clock: func() reconcile.Instant { return reconcile.Now().Add(time.Duration(c.ahead.Load())) }}
 		c.one, c.two = access.New(c.store, config), access.New(storetest.Open(t, database), config)
 		test(c)
 	})

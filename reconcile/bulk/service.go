@@ -66,13 +66,13 @@ type Change struct {
 	Audit *reconcile.AuditEntry
 }
 
-// A Config is what a [Service] is made of. Logger and Now are optional.
+// A Config is what a [Service] is made of. Log and Clock are optional.
 type Config struct {
 	Store  Store
 	Engine Engine
 	Roles  Roles
-	Logger *slog.Logger
-	Now    func() reconcile.Instant
+	Log    *slog.Logger
+	Clock  func() reconcile.Instant
 }
 
 // A Service previews, steers and runs jobs. Methods that take an actor need [LeastRole].
@@ -87,12 +87,12 @@ type Service struct {
 
 // New makes a Service.
 func New(config Config) *Service {
-	if config.Now == nil {
-		config.Now = reconcile.Now
+	if config.Clock == nil {
+		config.Clock = reconcile.Now
 	}
 	return &Service{
-		store: config.Store, engine: config.Engine, roles: config.Roles, now: config.Now,
-		log: cmp.Or(config.Logger, slog.Default()), wake: make(chan struct{}, 1),
+		store: config.Store, engine: config.Engine, roles: config.Roles, now: config.Clock,
+		log: cmp.Or(config.Log, slog.Default()), wake: make(chan struct{}, 1),
 	}
 }
 
@@ -143,6 +143,11 @@ func CheckRate(rate int) error {
 
 // A Step is [Service.Pause], [Service.Resume] or [Service.Stop]. Repeating one changes nothing.
 type Step func(ctx context.Context, by reconcile.Actor, id string) (Job, error)
+
+// Steps returns each step under its verb.
+func (s *Service) Steps() map[string]Step {
+	return map[string]Step{"pause": s.Pause, "resume": s.Resume, "stop": s.Stop}
+}
 
 // Pause holds a running job on every replica, before its next order.
 func (s *Service) Pause(ctx context.Context, by reconcile.Actor, id string) (Job, error) {

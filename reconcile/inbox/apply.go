@@ -23,16 +23,12 @@ const (
 	firstPause      = 100 * time.Millisecond
 	maxFailurePause = 5 * time.Minute
 	// pollEvery is how soon a retry, or an event that another process made due, is noticed.
-	pollEvery  = 200 * time.Millisecond
-	pruneEvery = time.Hour
-	pageSize   = 128
+	pollEvery = 200 * time.Millisecond
+	pageSize  = 128
 )
 
-// Run applies events as they arrive and fall due, and prunes old ones, until ctx ends.
+// Run applies events as they arrive and fall due, until ctx ends.
 func (in *Inbox) Run(ctx context.Context) {
-	var pruning sync.WaitGroup
-	defer pruning.Wait()
-	pruning.Go(func() { in.keepPruning(ctx) })
 	poll := time.NewTicker(pollEvery)
 	defer poll.Stop()
 	for failing := false; ; {
@@ -46,19 +42,6 @@ func (in *Inbox) Run(ctx context.Context) {
 			return
 		case <-in.arrived:
 		case <-poll.C:
-		}
-	}
-}
-
-func (in *Inbox) keepPruning(ctx context.Context) {
-	for {
-		if _, err := in.Prune(ctx); err != nil && ctx.Err() == nil {
-			in.log.Error("incoming events cannot be pruned for now", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pruneEvery):
 		}
 	}
 }

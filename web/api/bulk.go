@@ -53,7 +53,7 @@ func MountBulk(routes *guard.Routes, jobs *bulk.Service, zone *time.Location) {
 	viewers.GET("/v1/bulk/:id/orders", h.items)
 	managers.POST("/v1/bulk", jobReply(http.StatusCreated, h.preview))
 	managers.POST("/v1/bulk/:id/apply", jobReply(http.StatusOK, h.apply))
-	for verb, step := range map[string]bulk.Step{"pause": jobs.Pause, "resume": jobs.Resume, "stop": jobs.Stop} {
+	for verb, step := range jobs.Steps() {
 		managers.POST("/v1/bulk/:id/"+verb, jobReply(http.StatusOK, func(c echo.Context) (bulk.Job, error) {
 			return step(c.Request().Context(), guard.Actor(c), guard.Param(c, "id"))
 		}))
@@ -129,7 +129,7 @@ func (h bulkHandlers) items(c echo.Context) error {
 			return invalid("there is no parameter %.100q; there are result, limit and after", name)
 		}
 	}
-	limit, err := parseLimit(query)
+	limit, err := ReadLimit(query)
 	if err != nil {
 		return err
 	}

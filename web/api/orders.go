@@ -50,7 +50,8 @@ func parseInclude(query url.Values) (include Include, err error) {
 	return include, nil
 }
 
-func parseLimit(query url.Values) (int, error) {
+// ReadLimit reads the length of a page.
+func ReadLimit(query url.Values) (int, error) {
 	if !query.Has("limit") {
 		return DefaultLimit, nil
 	}
@@ -83,7 +84,7 @@ func (h handlers) list(c echo.Context) error {
 }
 
 func (h handlers) find(ctx context.Context, query url.Values) (page reconcile.Page[*reconcile.Order], err error) {
-	limit, err := parseLimit(query)
+	limit, err := ReadLimit(query)
 	if err != nil {
 		return page, err
 	}

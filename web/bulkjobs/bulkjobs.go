@@ -32,7 +32,7 @@ func Mount(routes *guard.Routes, con *console.Console, jobs *bulk.Service) {
 	viewer.GET("/bulk/:id/results.csv", p.export)
 	manager.POST("/bulk", p.preview)
 	manager.POST("/bulk/:id/apply", p.apply)
-	for verb, step := range map[string]bulk.Step{"pause": jobs.Pause, "resume": jobs.Resume, "stop": jobs.Stop} {
+	for verb, step := range jobs.Steps() {
 		manager.POST("/bulk/:id/"+verb, func(c echo.Context) error {
 			_, err := step(c.Request().Context(), guard.Actor(c), c.Param("id"))
 			return backToJob(c, err)

@@ -74,7 +74,7 @@ func Start(t testing.TB, options Options) *Site {
 	s.Store = storetest.Open(t, cmp.Or(options.Database, storetest.SQLite(t)))
 	s.startEngine(options, log)
 	s.Access = access.New(s.Store, access.Config{})
-	server, err := web.New(web.Config{Logger: log}, s.Access)
+	server, err := web.New(web.Config{Log: log}, s.Access)
 	require.NoError(t, err)
 	s.Routes = server.Routes
 	s.Console = console.New(console.Config{Store: s.Store, Engine: s.Engine, SweepEvery: 10 * time.Second, Log: log})

@@ -2,7 +2,6 @@ package statements
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"strconv"
 
@@ -10,6 +9,7 @@ import (
 
 	"unstuck/reconcile"
 	"unstuck/reconcile/statement"
+	"unstuck/web/api"
 	"unstuck/web/console"
 	"unstuck/web/guard"
 )
@@ -42,9 +42,9 @@ type list[Row any] struct {
 }
 
 func replyPage[Row, Public any](c echo.Context, public func(Row) Public, read func(limit int) (reconcile.Page[Row], error)) error {
-	limit, err := strconv.Atoi(cmp.Or(c.QueryParam("limit"), strconv.Itoa(console.PageSize)))
-	if err != nil || limit < 1 || limit > reconcile.MaxPage {
-		return reconcile.Deny(reconcile.DeniedInvalid, "limit must be a number from 1 to %d", reconcile.MaxPage)
+	limit, err := api.ReadLimit(c.QueryParams())
+	if err != nil {
+		return err
 	}
 	page, err := read(limit)
 	result := list[Public]{Data: make([]Public, len(page.Rows)), Next: page.Next}
@@ -115,7 +115,10 @@ func (h Handlers) postNote(c echo.Context) error {
 	var body struct {
 		Note *string `json:"note"`
 	}
-	if err := json.NewDecoder(c.Request().Body).Decode(&body); err != nil || body.Note == nil {
+	if err := api.Decode(c, &body); err != nil {
+		return err
+	}
+	if body.Note == nil {
 		return reconcile.Deny(reconcile.DeniedInvalid, `the body must be JSON like {"note": "..."}; an empty note takes the explanation back`)
 	}
 	provider := h.Statements.ProviderOr(c.QueryParam("provider"))

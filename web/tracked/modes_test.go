@@ -51,7 +51,7 @@ func TestBulkApprovalLeavesTheBooksRight(t *testing.T) {
 		all, ctx := s.abandon(), t.Context()
 		kim := access.User{Name: "kim", Role: reconcile.Manager}
 		require.NoError(t, s.users.AddLinkUser(ctx, webtest.Root, kim.Name, kim.Role))
-		service := bulk.New(bulk.Config{Store: s.store, Engine: s.engine, Roles: s.users, Logger: slog.New(slog.DiscardHandler)})
+		service := bulk.New(bulk.Config{Store: s.store, Engine: s.engine, Roles: s.users, Log: slog.New(slog.DiscardHandler)})
 
 		waiting := bulk.Selection{Filter: &reconcile.Filter{Cause: reconcile.CauseAwaitingApproval}}
 		job, err := service.Preview(ctx, kim.Actor(), reconcile.WishApprove, waiting)

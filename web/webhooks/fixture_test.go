@@ -21,6 +21,7 @@ import (
 	"unstuck/adapters/providertest"
 	"unstuck/adapters/sandbox"
 	"unstuck/adapters/setting"
+	"unstuck/adapters/stdwebhook"
 	"unstuck/adapters/store"
 	"unstuck/adapters/store/storetest"
 	"unstuck/adapters/stripe/stripetest"
@@ -41,7 +42,7 @@ type site struct {
 	stripe   *stripetest.Fake
 	adyen    *adyentest.Fake
 	receiver *sandbox.Receiver
-	keys     notify.Keys
+	keys     stdwebhook.Keys
 	log      logBuffer
 	ahead    atomic.Int64
 
@@ -88,7 +89,7 @@ func eachSite(t *testing.T, test func(t *testing.T, s *site)) {
 			assert.NoError(t, s.engine.Drain(context.Background()))
 		})
 		s.inbox, s.users = s.inboxOn(s.store, s.engine), access.New(s.store, access.Config{})
-		s.server, err = web.New(web.Config{Logger: s.config.Log}, s.users)
+		s.server, err = web.New(web.Config{Log: s.config.Log}, s.users)
 		require.NoError(t, err)
 		webhooks.Mount(s.server.Routes, s.inbox, s.config.Log)
 		webhooks.MountPage(s.server.Routes, console.New(console.Config{}), s.store)
@@ -105,9 +106,9 @@ func (s *site) serve(handler http.Handler) string {
 }
 
 func (s *site) connect() {
-	secret, limits := setting.SecretOf(notify.NewSecret()), reconcile.Limits{Timeout: 10 * time.Second, Concurrency: 8}
+	secret, limits := setting.SecretOf(stdwebhook.NewSecret()), reconcile.Limits{Timeout: 10 * time.Second, Concurrency: 8}
 	var err error
-	s.keys, err = notify.ParseKeys("secret", secret)
+	s.keys, err = stdwebhook.ParseKeys("secret", secret)
 	require.NoError(s.t, err)
 	notifier, err := notify.New(notify.Config{URL: s.serve(s.receiver), Secrets: []setting.Secret{s.receiver.Secret()}}, 8)
 	require.NoError(s.t, err)

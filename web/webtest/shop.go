@@ -69,8 +69,8 @@ func NewShop(t testing.TB, database string) *Shop {
 // BulkOn returns one more runner of bulk jobs, as another replica has.
 func (s *Shop) BulkOn(engine bulk.Engine) *bulk.Service {
 	return bulk.New(bulk.Config{
-		Store: s.Store, Engine: engine, Roles: s.Access, Logger: s.Log,
-		Now: func() reconcile.Instant { return reconcile.Now().Add(time.Duration(s.ahead.Load())) },
+		Store: s.Store, Engine: engine, Roles: s.Access, Log: s.Log,
+		Clock: func() reconcile.Instant { return reconcile.Now().Add(time.Duration(s.ahead.Load())) },
 	})
 }
 

@@ -1,4 +1,6 @@
-package notify
+// Package stdwebhook signs and verifies messages per Standard Webhooks: our notifications and
+// alerts, and the webhooks of providers that sign the same way.
+package stdwebhook
 
 import (
 	"crypto/rand"

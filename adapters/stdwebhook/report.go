@@ -1,4 +1,4 @@
-package notify
+package stdwebhook
 
 import "unstuck/reconcile"
 

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+
+	"github.com/urfave/cli/v3"
+
+	"unstuck/reconcile"
+	"unstuck/views/i18n"
+	"unstuck/web/api"
+)
+
+// A plannedOrder is what a run would do first with one order.
+type plannedOrder struct {
+	ID      string           `json:"id"`
+	Status  reconcile.Status `json:"status"`
+	Becomes reconcile.Status `json:"becomes,omitzero"`
+	Reason  reconcile.Reason `json:"reason,omitzero"`
+	Cause   reconcile.Cause  `json:"cause,omitzero"`
+	Steps   []plannedStep    `json:"steps"`
+}
+
+type plannedStep struct {
+	Step        reconcile.Step `json:"step"`
+	Destination string         `json:"destination"`
+	RequestID   string         `json:"request_id,omitzero"`
+	Why         reconcile.Why  `json:"why"`
+	Explanation string         `json:"explanation"`
+}
+
+func plannedSteps(ctx context.Context, calls []reconcile.PlannedCall) []plannedStep {
+	steps := make([]plannedStep, len(calls))
+	for i, call := range calls {
+		steps[i] = plannedStep{call.Step, call.Destination, call.RequestID, call.Why, i18n.Word(ctx, call.Why)}
+	}
+	return steps
+}
+
+func printSteps(ctx context.Context, cmd *cli.Command, steps []plannedStep) {
+	for _, step := range steps {
+		say(cmd, "  %s (%s): %s", i18n.Word(ctx, step.Step), i18n.Join(", ", step.Destination, step.RequestID), step.Explanation)
+	}
+}
+
+func dryRun(ctx context.Context, cmd *cli.Command, p *program) error {
+	var orders, steps int64
+	list := jsonList[plannedOrder]{cmd: cmd, name: "orders"}
+	err := p.engine.DryRun(ctx, func(before *reconcile.Order, plan reconcile.Plan) error {
+		planned := plannedOrder{ID: before.ID, Status: before.Status, Cause: plan.Order.Stuck.Cause, Steps: plannedSteps(ctx, plan.Calls)}
+		if after := plan.Order; after.Status != before.Status {
+			planned.Becomes, planned.Reason = after.Status, after.Reason
+		}
+		orders, steps = orders+1, steps+int64(len(planned.Steps))
+		if cmd.Bool("json") {
+			return list.add(planned)
+		}
+		printPlanned(ctx, cmd, planned)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	status, err := api.ReadStatus(ctx, p.store)
+	switch {
+	case err != nil:
+		return err
+	case cmd.Bool("json"):
+		err = list.end("")
+	case !cmd.Bool("quiet") || orders+status.NeedPerson > 0:
+		say(cmd, "A run would take up %s, and start with %s. Nothing was changed.", count(ctx, orders, "order"), count(ctx, steps, "call"))
+		err = printStuck(ctx, cmd, status)
+	}
+	if err != nil {
+		return err
+	}
+	return verdict(status)
+}
+
+func printPlanned(ctx context.Context, cmd *cli.Command, order plannedOrder) {
+	say(cmd, "%s (%s)", order.ID, order.Status)
+	if order.Becomes != "" {
+		say(cmd, "  %s", i18n.Sentences(ctx, "Becomes "+string(order.Becomes)+".", i18n.Word(ctx, order.Reason)))
+	}
+	printSteps(ctx, cmd, order.Steps)
+	if len(order.Steps) == 0 && order.Becomes == "" {
+		say(cmd, "  %s", i18n.Join(": ", "No call for now", i18n.Word(ctx, order.Cause)))
+	}
+}

@@ -8,12 +8,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jmoiron/sqlx"
+
 	"unstuck/reconcile"
 )
 
 const (
-	// These keep each write of a pruning to a few milliseconds.
-	ordersPerPrune = 50
+	// These keep each write of a pruning to about a millisecond.
+	ordersPerPrune = 16
 	rowsPerPrune   = 500
 	// RunsKept is how long the record of a sweep is kept, at most.
 	RunsKept = 30 * 24 * time.Hour
@@ -42,7 +44,7 @@ type Pruned struct {
 	Counters     int64 `json:"counters"`
 }
 
-// Prune removes what is past its retention. It can stop anywhere, and run on several replicas at
+// Prune removes what is past its retention. It can stop or be lost anywhere, and run on several replicas at
 // once. The ledger stays whole, since statements and daily totals are worked out from it.
 func (s *Store) Prune(ctx context.Context, keep reconcile.Retention, now reconcile.Instant) (pruned Pruned, err error) {
 	oldest := now.Add(-keep.KeepFor)
@@ -58,29 +60,18 @@ func (s *Store) Prune(ctx context.Context, keep reconcile.Retention, now reconci
 	return pruned, errors.Join(failures[:]...)
 }
 
-// inBatches repeats a batch while it finds more, and rests for as long as each took, so that
-// checkout has the writer at least half of the time.
-func inBatches(ctx context.Context, batch func() (more bool, err error)) error {
-	for {
-		started := time.Now()
-		if more, err := batch(); err != nil || !more {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Since(started)):
-		}
-	}
-}
-
 func (s *Store) deleteInBatches(ctx context.Context, query string, args ...any) (deleted int64, err error) {
-	err = inBatches(ctx, func() (bool, error) {
-		rows, err := s.exec(ctx, query, args...)
+	for {
+		var rows int64
+		err := s.inBackground(ctx, func(tx *sqlx.Tx) (err error) {
+			rows, err = execOn(ctx, tx, query, args...)
+			return err
+		})
+		if err != nil || rows == 0 {
+			return deleted, err
+		}
 		deleted += rows
-		return rows > 0, err
-	})
-	return deleted, err
+	}
 }
 
 // trimLog deletes the old rows at the start of a table whose ids rise with time.
@@ -95,17 +86,18 @@ func (s *Store) shrinkOrders(ctx context.Context, before reconcile.Instant, cond
 		WHERE (created_at, id) > (?, ?) AND created_at < ? AND updated_at < ? AND due_at IS NULL AND ` + condition + `
 		ORDER BY created_at, id LIMIT ?`
 	var last orderRow // starting at zero passes over the tombstones
-	err = inBatches(ctx, func() (bool, error) {
+	for {
 		var rows []orderRow
 		if err := s.list(ctx, &rows, query, last.CreatedAt, last.ID, before, before, ordersPerPrune); err != nil || len(rows) == 0 {
-			return false, err
+			return count, err
 		}
 		last = rows[len(rows)-1]
 		changed, err := s.rewriteOrders(ctx, readable(rows), shrink)
+		if err != nil {
+			return count, err
+		}
 		count += changed
-		return len(rows) == ordersPerPrune, err
-	})
-	return count, err
+	}
 }
 
 // rewriteOrders saves shrunk orders in one statement, each fenced by its version.
@@ -130,18 +122,21 @@ func (s *Store) rewriteOrders(ctx context.Context, orders []*reconcile.Order, sh
 	if err != nil {
 		return 0, err
 	}
-	saved, err := findRows[string](ctx, s.writer, `UPDATE orders SET version = version + 1, user_id = r.value->>2,
+	query := `UPDATE orders SET version = version + 1, user_id = r.value->>2,
 		created_at = CAST(r.value->>3 AS bigint), spec = r.value->>4,
-		`+s.pick(`progress = unhex(r.value->>5), history = unhex(r.value->>6)`, `progress = decode(r.value->>5, 'hex'), history = decode(r.value->>6, 'hex')`)+`
-		FROM `+s.jsonRows()+` r WHERE orders.id = r.value->>0 AND version = CAST(r.value->>1 AS bigint) RETURNING orders.id`, string(encoded))
-	if err != nil {
-		return 0, err
-	}
-	return int64(len(saved)), s.dropKeys(ctx, saved, spareKeys)
+		` + s.pick(`progress = unhex(r.value->>5), history = unhex(r.value->>6)`, `progress = decode(r.value->>5, 'hex'), history = decode(r.value->>6, 'hex')`) + `
+		FROM ` + s.jsonRows() + ` r WHERE orders.id = r.value->>0 AND version = CAST(r.value->>1 AS bigint) RETURNING orders.id`
+	var saved []string
+	err = s.inBackground(ctx, func(tx *sqlx.Tx) (err error) {
+		if saved, err = findRows[string](ctx, tx, query, string(encoded)); err != nil {
+			return err
+		}
+		return s.dropKeys(ctx, tx, saved, spareKeys)
+	})
+	return int64(len(saved)), err
 }
 
-// dropKeys may be cut short: a key that is left over leads to an order that disowns it.
-func (s *Store) dropKeys(ctx context.Context, orderIDs []string, keys map[string][]int64) error {
+func (s *Store) dropKeys(ctx context.Context, tx *sqlx.Tx, orderIDs []string, keys map[string][]int64) error {
 	var rows [][]any
 	for _, id := range orderIDs {
 		for _, key := range keys[id] {
@@ -150,7 +145,7 @@ func (s *Store) dropKeys(ctx context.Context, orderIDs []string, keys map[string
 	}
 	encoded, err := json.Marshal(rows)
 	if err == nil && len(rows) > 0 {
-		_, err = s.exec(ctx, `DELETE FROM order_keys WHERE (hash, order_id) IN (SELECT CAST(value->>0 AS bigint), value->>1 FROM `+s.jsonRows()+`)`, string(encoded))
+		_, err = execOn(ctx, tx, `DELETE FROM order_keys WHERE (hash, order_id) IN (SELECT CAST(value->>0 AS bigint), value->>1 FROM `+s.jsonRows()+`)`, string(encoded))
 	}
 	return err
 }

@@ -12,6 +12,11 @@ import (
 	matching "unstuck/reconcile/statement"
 )
 
+// Statements returns the part of the store that keeps statements and their matches.
+func (s *Store) Statements() matching.Store { return statementRecords{s} }
+
+type statementRecords struct{ *Store }
+
 func (s statementRecords) BeginImport(ctx context.Context, i matching.Import) (id int64, err error) {
 	summary, err := json.Marshal(i)
 	if err != nil {

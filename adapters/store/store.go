@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -35,10 +36,11 @@ const (
 type Store struct {
 	engine engine
 	// SQLite has one writing connection and a few that only read. On PostgreSQL both are one pool.
-	reader, writer *sqlx.DB
-	installation   string
-	committer      *committer
-	preparesSaves  bool
+	reader, writer   *sqlx.DB
+	installation     string
+	committer        *committer
+	preparesSaves    bool
+	backgroundWrites atomic.Int64
 }
 
 // IsPostgres reports whether database is a PostgreSQL URL, and not the path of an SQLite file.

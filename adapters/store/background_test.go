@@ -15,7 +15,7 @@ func TestOrdersWaitForTheDiskAgainAfterABackgroundWrite(t *testing.T) {
 	require.NoError(t, err)
 	defer s.Close()
 	for _, outcome := range []error{nil, errors.New("failed")} {
-		err := s.Statements().(statementRecords).inBackground(t.Context(), func(*sqlx.Tx) error { return outcome })
+		err := s.inBackground(t.Context(), func(*sqlx.Tx) error { return outcome })
 		require.Equal(t, outcome, err)
 		const full = 2
 		var level int

@@ -4,12 +4,9 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"github.com/jmoiron/sqlx"
-
-	matching "unstuck/reconcile/statement"
 )
 
 const (
@@ -22,18 +19,10 @@ const (
 	writesPerCheckpoint = 16
 )
 
-// Statements returns the part of the store that keeps statements and their matches.
-func (s *Store) Statements() matching.Store { return statementRecords{s, new(atomic.Int64)} }
-
-type statementRecords struct {
-	*Store
-	backgroundWrites *atomic.Int64
-}
-
 // inBackground is transact for one of many writes in a row, which leave checkouts room. It does
 // not wait for the disk: both engines write their logs in order, so the next ordinary commit, such
 // as the one that publishes this work, makes it durable too.
-func (s statementRecords) inBackground(ctx context.Context, work func(tx *sqlx.Tx) error) error {
+func (s *Store) inBackground(ctx context.Context, work func(tx *sqlx.Tx) error) error {
 	if s.engine == enginePostgres {
 		// There is no writer to share, only the processors and the log.
 		defer func(began time.Time) { time.Sleep(min(time.Since(began), longestRest)) }(time.Now())
@@ -55,7 +44,7 @@ func (s statementRecords) inBackground(ctx context.Context, work func(tx *sqlx.T
 	return err
 }
 
-func (s statementRecords) writeUnsynced(ctx context.Context, work func(tx *sqlx.Tx) error) (held time.Duration, err error) {
+func (s *Store) writeUnsynced(ctx context.Context, work func(tx *sqlx.Tx) error) (held time.Duration, err error) {
 	conn, err := s.writer.Connx(ctx)
 	if err != nil {
 		return 0, err

@@ -1,4 +1,5 @@
-package statement
+// Package pace lets checkouts go ahead of a long computation.
+package pace
 
 import (
 	"runtime"
@@ -6,20 +7,21 @@ import (
 )
 
 const (
-	// stint is how long an import or a match computes before it lets checkouts go first. Left alone,
+	// stint is how long a job computes before it lets checkouts go first. Left alone,
 	// Go's scheduler and the kernel's each give it milliseconds, and a checkout wakes a dozen times.
 	stint = 100 * time.Microsecond
 	// stepsPerLook spares most steps a look at the clock.
 	stepsPerLook = 16
 )
 
-// A pacer gives way to other work all through a long job. That costs nothing if there is none.
-type pacer struct {
+// A Pacer gives way to other work all through a long job. That costs nothing if there is none.
+type Pacer struct {
 	steps   int
 	gaveWay time.Time
 }
 
-func (p *pacer) step() {
+// Step is called for each small piece of the job.
+func (p *Pacer) Step() {
 	if p.steps++; p.steps%stepsPerLook == 0 && time.Since(p.gaveWay) >= stint {
 		runtime.Gosched()
 		yieldProcessor()

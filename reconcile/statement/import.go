@@ -15,6 +15,7 @@ import (
 
 	"unstuck/reconcile"
 	"unstuck/reconcile/calendar"
+	"unstuck/reconcile/pace"
 )
 
 const (
@@ -76,7 +77,7 @@ type Receipt struct {
 
 // Inspect reads a file as an import would, and stores nothing.
 func Inspect(ctx context.Context, file File, progress Progress) (Summary, error) {
-	rows := spool{pace: new(pacer)}
+	rows := spool{pace: new(pace.Pacer)}
 	defer rows.close()
 	summary, _, err := readFile(ctx, file, &rows, progress)
 	return summary, err
@@ -89,7 +90,7 @@ func (s *Service) Import(ctx context.Context, u Upload) (Receipt, error) {
 		return Receipt{}, err
 	}
 	i := Import{Provider: u.Provider, Name: printable(u.File.Name, maxNameRunes), By: u.Actor.Name, At: s.now(), Covers: u.Covers}
-	rows := spool{pace: new(pacer)}
+	rows := spool{pace: new(pace.Pacer)}
 	defer rows.close()
 	var err error
 	if i.Summary, i.Digest, err = readFile(ctx, u.File, &rows, u.Progress); err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"unstuck/reconcile"
+	"unstuck/reconcile/pace"
 )
 
 // matchTries is how often a match starts over because something came between.
@@ -63,7 +64,7 @@ func (s *Service) matchOnce(ctx context.Context, provider string, scope scope, p
 	if err != nil {
 		return err
 	}
-	b := brief{store: s.store, run: Run{ID: newID(), Provider: provider}, basis: s.basis(provider, before), version: before.Version, progress: progress, pace: new(pacer)}
+	b := brief{store: s.store, run: Run{ID: newID(), Provider: provider}, basis: s.basis(provider, before), version: before.Version, progress: progress, pace: new(pace.Pacer)}
 	if b.imports, err = s.AllImports(ctx, provider); err != nil {
 		return err
 	}
@@ -90,7 +91,7 @@ type brief struct {
 	imports  []Import
 	groups   []Group
 	progress Progress
-	pace     *pacer
+	pace     *pace.Pacer
 	// revision is nil for a whole match.
 	revision *revision
 }

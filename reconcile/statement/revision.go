@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"unstuck/reconcile/pace"
 )
 
 const (
@@ -26,7 +28,7 @@ var (
 type revision struct {
 	store    Store
 	provider string
-	pace     *pacer
+	pace     *pace.Pacer
 	last     Memo
 	groups   []Group
 	// imports are the new ones.
@@ -91,7 +93,7 @@ func (r *revision) spread(ctx context.Context) (reached map[blockPlace]bool, err
 		err = r.store.EachBlockIDs(ctx, r.provider, func(b Block) error {
 			isOpen := open[b.Group]
 			return eachIDList(b.IDs, func(list idList) {
-				r.pace.step()
+				r.pace.Step()
 				if isOpen || slices.ContainsFunc(list, r.has) {
 					r.add(list)
 					reached[blockPlace{b.Group, b.Position}] = true
@@ -139,7 +141,7 @@ func (r *revision) eachItem(ctx context.Context, from blockPlace, limit int, vis
 	read, err := r.store.GroupBlocks(ctx, from.group, from.position, limit)
 	for i := 0; i < len(read) && err == nil; i++ {
 		err = eachItem(read[i].Data, func(item *Item, encoded []byte) error {
-			r.pace.step()
+			r.pace.Step()
 			visit(item, encoded)
 			return nil
 		})

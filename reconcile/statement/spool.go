@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+
+	"unstuck/reconcile/pace"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 // A spool collects items in numbered buckets. A failed write is reported by the next read.
 type spool struct {
 	// pace is the job's. All of its work passes through spools, so they are where it gives way.
-	pace     *pacer
+	pace     *pace.Pacer
 	buckets  []bucket
 	buffered int
 	file     *os.File
@@ -42,7 +44,7 @@ func partitionOf(key string) int { return int(hashOf(key) % partitions) }
 
 // put adds an item to a bucket, and returns its encoding.
 func (s *spool) put(number int, item *Item) []byte {
-	s.pace.step()
+	s.pace.Step()
 	if s.buffered >= spoolMemory {
 		s.spill()
 	}
@@ -78,7 +80,7 @@ func (s *spool) spill() {
 }
 
 func (s *spool) write(encoded []byte) extent {
-	s.pace.step()
+	s.pace.Step()
 	e := extent{s.size, int64(len(encoded))}
 	_, s.err = s.file.Write(encoded)
 	if s.size += e.length; s.size/writeBehindBytes > e.offset/writeBehindBytes {
@@ -120,7 +122,7 @@ func (s *spool) items(items []Item, number int) ([]Item, error) {
 func (s *spool) each(number int, visit func(item *Item, encoded []byte) error) error {
 	return s.pieces(number, func(piece []byte) error {
 		return eachItem(piece, func(item *Item, encoded []byte) error {
-			s.pace.step()
+			s.pace.Step()
 			return visit(item, encoded)
 		})
 	})

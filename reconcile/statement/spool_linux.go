@@ -6,11 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// yieldProcessor lets the threads run that wait for this processor, whichever program's they are.
-func yieldProcessor() {
-	_, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // it cannot fail
-}
-
 // writeBehind sends a file's new bytes to the disk, once those before them have arrived.
 func writeBehind(file *os.File) {
 	_ = unix.SyncFileRange(int(file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WAIT_BEFORE|unix.SYNC_FILE_RANGE_WRITE) // reading does not depend on it

@@ -4,8 +4,5 @@ package statement
 
 import "os"
 
-// Other systems have no such calls, and decide for themselves.
-
-func yieldProcessor() {}
-
+// writeBehind leaves it to the system.
 func writeBehind(*os.File) {}

@@ -8,7 +8,11 @@ import (
 
 	"unstuck/adapters/spreadsheet"
 	"unstuck/reconcile"
+	"unstuck/reconcile/pace"
 )
+
+// exportPage is as many orders as are read in about a millisecond, which a checkout may wait for.
+const exportPage = 128
 
 // Export streams a whole list as a CSV file, holding one page of it at a time.
 func Export[Row any](c echo.Context, filename string, header []string,
@@ -22,8 +26,10 @@ func Export[Row any](c echo.Context, filename string, header []string,
 	headers.Set(echo.HeaderContentType, "text/csv; charset=utf-8")
 	headers.Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
 	sheet, err := spreadsheet.New(c.Response(), header...)
+	var pacer pace.Pacer
 	for ; err == nil; page, err = read(page.Next) {
 		for _, row := range page.Rows {
+			pacer.Step()
 			if err := sheet.Row(cells(row)...); err != nil {
 				return err
 			}
@@ -53,7 +59,7 @@ func (con *Console) exportOrders(c echo.Context) error {
 		name = "stuck.csv"
 	}
 	return Export(c, name, OrderColumns, func(after reconcile.Cursor) (reconcile.Page[*reconcile.Order], error) {
-		return con.config.Store.OrdersWithoutHistory(ctx, f, after, reconcile.MaxPage)
+		return con.config.Store.OrdersWithoutHistory(ctx, f, after, exportPage)
 	}, OrderCells)
 }
 

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package pace
+
+// yieldProcessor leaves it to the system.
+func yieldProcessor() {}

@@ -45,6 +45,11 @@ linters:
           deny:
             - { pkg: unstuck/adapters/store, desc: web declares the interfaces that it reads through }
             - { pkg: unstuck/cmd, desc: imports point inward }
+        the-api-needs-no-console:
+          files: ["**/web/api/**", "**/web/tracked/**", "**/web/orderfilter/**", "!$test"]
+          deny:
+            - { pkg: unstuck/web/console, desc: what both front ends need is a package of its own }
+            - { pkg: unstuck/views, desc: the API writes no HTML }
         echo-stays-in-web:
           files: ["!**/web/**"]
           deny:

@@ -10,7 +10,7 @@ import (
 
 	"unstuck/reconcile"
 	"unstuck/views/i18n"
-	"unstuck/web/api"
+	"unstuck/web/orderfilter"
 )
 
 func orderCommand() *cli.Command {
@@ -60,7 +60,7 @@ func readFilter(ctx context.Context, cmd *cli.Command) (reconcile.Filter, error)
 	for name, value := range flagsIn(cmd, filterCategory) {
 		query.Set(strings.ReplaceAll(name, "-", "_"), value)
 	}
-	filter, err := api.ReadFilter(query, i18n.From(ctx).Zone)
+	filter, err := orderfilter.ReadStrictly(query, i18n.From(ctx).Zone)
 	if err != nil {
 		return filter, wrongUsage(cmd, "%v", err)
 	}

@@ -11,6 +11,7 @@ import (
 	"unstuck/reconcile"
 	"unstuck/reconcile/bulk"
 	"unstuck/web/guard"
+	"unstuck/web/orderfilter"
 )
 
 // A Job is a bulk action: its preview, and once it is applied, its progress.
@@ -82,11 +83,11 @@ func (h bulkHandlers) preview(c echo.Context) (job bulk.Job, err error) {
 	if err := Decode(c, &body); err != nil {
 		return job, err
 	}
-	query, err := parseQuery(body.Filter)
+	query, err := orderfilter.ParseQuery(body.Filter)
 	if err != nil {
 		return job, err
 	}
-	filter, err := ReadFilter(query, h.zone)
+	filter, err := orderfilter.ReadStrictly(query, h.zone)
 	selection := bulk.Selection{IDs: body.IDs}
 	switch filtered := filter != (reconcile.Filter{}); {
 	case err != nil:

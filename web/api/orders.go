@@ -11,6 +11,7 @@ import (
 
 	"unstuck/reconcile"
 	"unstuck/web/guard"
+	"unstuck/web/orderfilter"
 )
 
 // DefaultLimit is the length of a page, unless the caller asks for another.
@@ -63,7 +64,7 @@ func ReadLimit(query url.Values) (int, error) {
 }
 
 func (h handlers) list(c echo.Context) error {
-	query, err := parseQuery(c.QueryString())
+	query, err := orderfilter.ParseQuery(c.QueryString())
 	if err != nil {
 		return err
 	}
@@ -97,7 +98,7 @@ func (h handlers) find(ctx context.Context, query url.Values) (page reconcile.Pa
 		page.Rows = found[:min(len(found), limit)]
 		return page, err
 	}
-	filter, err := ReadFilter(query, h.Zone)
+	filter, err := orderfilter.ReadStrictly(query, h.Zone)
 	if err != nil {
 		return page, err
 	}

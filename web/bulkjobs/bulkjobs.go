@@ -16,6 +16,7 @@ import (
 	"unstuck/views/i18n"
 	"unstuck/web/console"
 	"unstuck/web/guard"
+	"unstuck/web/orderfilter"
 )
 
 type pages struct {
@@ -53,7 +54,7 @@ func (p pages) list(c echo.Context) error {
 
 // preview takes the form of the Stuck and Orders pages.
 func (p pages) preview(c echo.Context) error {
-	filter, err := console.ParseFilter(c.FormValue("filter"))
+	filter, err := orderfilter.Parse(c.FormValue("filter"))
 	if err != nil {
 		return err
 	}

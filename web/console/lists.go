@@ -14,16 +14,17 @@ import (
 	"unstuck/views/i18n"
 	"unstuck/views/pages"
 	"unstuck/web/guard"
+	"unstuck/web/orderfilter"
 )
 
 func requestedFilter(ctx context.Context, c echo.Context) (reconcile.Filter, error) {
-	query, err := parseQuery(c.Request().URL.RawQuery)
+	query, err := orderfilter.ParseQuery(c.Request().URL.RawQuery)
 	if err != nil {
 		return reconcile.Filter{}, err
 	}
 	query.Del("seen")
 	query.Del("total")
-	f, err := ReadFilter(query, i18n.From(ctx).Zone)
+	f, err := orderfilter.Read(query, i18n.From(ctx).Zone)
 	if f.Attention == "" && (f.Stuck() || c.Path() == string(views.Stuck)) {
 		f.Attention = reconcile.AnyStuck
 	}

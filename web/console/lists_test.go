@@ -17,9 +17,8 @@ import (
 	"unstuck/adapters/sandbox"
 	"unstuck/adapters/store/storetest"
 	"unstuck/reconcile"
-	"unstuck/views"
-	"unstuck/web/console"
 	"unstuck/web/consoletest"
+	"unstuck/web/orderfilter"
 )
 
 func listed(page consoletest.Page) []string {
@@ -85,7 +84,7 @@ func TestFiltersLiveInTheURLAndReachBulkActions(t *testing.T) {
 	site.Busy()
 	manager := site.SignIn(reconcile.Manager)
 	bulkFilter := func(page consoletest.Page) reconcile.Filter {
-		f, err := console.ParseFilter(page.Find("[action='/bulk'] [name=filter]").AttrOr("value", "missing"))
+		f, err := orderfilter.Parse(page.Find("[action='/bulk'] [name=filter]").AttrOr("value", "missing"))
 		require.NoError(t, err)
 		return f
 	}
@@ -99,6 +98,7 @@ func TestFiltersLiveInTheURLAndReachBulkActions(t *testing.T) {
 	manager.Post("/preferences", url.Values{"zone": {"Asia/Tokyo"}})
 	page = manager.Get("/orders").Submit(".filters", url.Values{"from": {"2020-01-01T09:00"}})
 	assert.Equal(t, time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), bulkFilter(page).From.Time())
+	assert.Equal(t, time.Date(2099, 1, 1, 15, 0, 0, 0, time.UTC), bulkFilter(manager.Get("/orders?to=2099-01-01")).To.Time(), "a date includes its day")
 
 	assert.Contains(t, manager.Get("/orders?status=shipped").Read("main"), `"status" must be one of pending`)
 	assert.Equal(t, http.StatusUnprocessableEntity, manager.Get("/orders?after=nonsense").Status)
@@ -106,22 +106,6 @@ func TestFiltersLiveInTheURLAndReachBulkActions(t *testing.T) {
 		assert.Equal(t, http.StatusUnprocessableEntity, manager.Get(path+"?user_id=100%").Status, "a filter that cannot be read must not select every order")
 	}
 	assert.Empty(t, listed(manager.Get("/orders?to=1970-01-01T00:00:00Z")))
-}
-
-func TestParseFilter(t *testing.T) {
-	t.Parallel()
-	full := reconcile.Filter{
-		Attention: reconcile.OnlyPerson, Cause: reconcile.CauseNoAnswer, Step: reconcile.StepShip, Provider: "a&b", OlderThan: 90 * time.Second,
-		Status: reconcile.Paid, UserID: "<u/1>", Currency: "JPY", Exposure: reconcile.ExposureHeld, From: 1_700_000_000_123, To: 1_800_000_000_000,
-		Repaired: true, Undelivered: true,
-	}
-	read, err := console.ParseFilter(views.FilterQuery(full).Encode())
-	require.NoError(t, err)
-	assert.Equal(t, full, read)
-	for _, query := range []string{"caus=no_answer", "cause=x", "status=paid&status=pending", "older_than=-1h", "older_than=5", "from=yesterday", "repaired=maybe", "user_id=%00", "%"} {
-		_, err := console.ParseFilter(query)
-		assert.Equal(t, reconcile.DeniedInvalid, reconcile.DenialOf(err), query)
-	}
 }
 
 func TestNewOrdersAreCountedAndMoveNoRow(t *testing.T) {

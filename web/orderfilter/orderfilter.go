@@ -1,4 +1,7 @@
-package console
+// Package orderfilter reads the filters on orders, which the console, the API and the commands
+// share. What it does not understand is [reconcile.DeniedInvalid], since ignoring it would select
+// more orders than were meant.
+package orderfilter
 
 import (
 	"cmp"
@@ -12,21 +15,23 @@ import (
 
 	"unstuck/adapters/setting"
 	"unstuck/reconcile"
+	"unstuck/reconcile/calendar"
 )
 
-// ParseFilter reads the query string of Stuck or Orders, as [views.FilterQuery] writes it. What
-// it does not understand is [reconcile.DeniedInvalid], since ignoring it would select more
-// orders than were meant.
-func ParseFilter(query string) (reconcile.Filter, error) {
-	values, err := parseQuery(query)
+// earliest stands for every time up to 1970, since zero would be no bound at all.
+const earliest reconcile.Instant = 1
+
+// Parse reads a query string that the console wrote, whose times have their offsets.
+func Parse(query string) (reconcile.Filter, error) {
+	values, err := ParseQuery(query)
 	if err != nil {
 		return reconcile.Filter{}, err
 	}
-	return ReadFilter(values, time.UTC)
+	return Read(values, time.UTC)
 }
 
-// parseQuery refuses a pair that it cannot parse, where a request's own Query would drop it.
-func parseQuery(query string) (url.Values, error) {
+// ParseQuery refuses a pair that it cannot parse, where a request's own Query would drop it.
+func ParseQuery(query string) (url.Values, error) {
 	values, err := url.ParseQuery(strings.TrimPrefix(query, "?"))
 	if err != nil {
 		return nil, reconcile.Deny(reconcile.DeniedInvalid, "the filter is not a query string: %v", err)
@@ -34,8 +39,9 @@ func parseQuery(query string) (url.Values, error) {
 	return values, nil
 }
 
-// ReadFilter is [ParseFilter] with times that have no offset in zone.
-func ReadFilter(values url.Values, zone *time.Location) (reconcile.Filter, error) {
+// Read takes a form's fields, of which an empty one selects everything. Days, and times that
+// have no offset, are in zone.
+func Read(values url.Values, zone *time.Location) (reconcile.Filter, error) {
 	q := &filterQuery{unread: maps.Clone(values)}
 	f := reconcile.Filter{
 		Attention:   oneOf(q, "attention", reconcile.AnyStuck, reconcile.OnlyPerson, reconcile.OnlyHealing),
@@ -47,8 +53,8 @@ func ReadFilter(values url.Values, zone *time.Location) (reconcile.Filter, error
 		UserID:      q.text("user_id"),
 		Currency:    reconcile.Currency(strings.ToUpper(q.text("currency"))),
 		OlderThan:   q.age("older_than"),
-		From:        q.moment("from", zone),
-		To:          q.moment("to", zone),
+		From:        q.moment("from", 0, zone),
+		To:          q.moment("to", 1, zone),
 		Repaired:    q.flag("repaired"),
 		Undelivered: q.flag("undelivered"),
 	}
@@ -57,6 +63,27 @@ func ReadFilter(values url.Values, zone *time.Location) (reconcile.Filter, error
 		q.err = cmp.Or[error](q.err, reconcile.Deny(reconcile.DeniedInvalid, "%.40q is not a filter; leave it out", name))
 	}
 	return f, q.err
+}
+
+// ReadStrictly is [Read] for a script, where an empty field is an unset variable, and must not
+// widen the selection.
+func ReadStrictly(query url.Values, zone *time.Location) (reconcile.Filter, error) {
+	filter, err := Read(query, zone)
+	if err != nil {
+		return filter, err
+	}
+	for name := range query {
+		if name != "after" && strings.TrimSpace(query.Get(name)) == "" {
+			return filter, reconcile.Deny(reconcile.DeniedInvalid, "%q is empty; give it a value, or leave it out", name)
+		}
+	}
+	if _, known := filter.Currency.Digits(); filter.Currency != "" && !known {
+		return filter, reconcile.Deny(reconcile.DeniedInvalid, `"currency" must be an ISO 4217 code, such as JPY or USD`)
+	}
+	if query.Has("to") && filter.To <= max(filter.From, earliest) {
+		return filter, reconcile.Deny(reconcile.DeniedInvalid, `the period is empty; "to" must not be before "from"`)
+	}
+	return filter, nil
 }
 
 // A filterQuery hands out each value once, and keeps the first fault.
@@ -106,14 +133,19 @@ func (q *filterQuery) age(name string) time.Duration {
 	return age.Duration
 }
 
-func (q *filterQuery) moment(name string, zone *time.Location) reconcile.Instant {
+// moment takes a plain date for the start of the day so many later, so that a period includes both
+// its days, as it does in statements and totals.
+func (q *filterQuery) moment(name string, daysLater calendar.Day, zone *time.Location) reconcile.Instant {
 	value := q.text(name)
 	if value == "" {
 		return 0
 	}
+	if day, err := calendar.Parse(value); err == nil {
+		return (day + daysLater).Start(zone)
+	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly} {
 		if at, err := time.ParseInLocation(layout, value, zone); err == nil {
-			return max(reconcile.InstantOf(at), 1) // zero would be no bound at all
+			return max(reconcile.InstantOf(at), earliest)
 		}
 	}
 	q.refuse(name, "a time such as 2027-01-31 or 2027-01-31T09:00:00Z; in a URL, write + as %2B")

@@ -1,4 +1,4 @@
-package console_test
+package orderfilter_test
 
 import (
 	"testing"
@@ -7,7 +7,7 @@ import (
 
 	"unstuck/reconcile"
 	"unstuck/views"
-	"unstuck/web/console"
+	"unstuck/web/orderfilter"
 )
 
 // A bulk action gets its filter by way of a link, so that must select the same orders.
@@ -15,12 +15,12 @@ func FuzzFilter(f *testing.F) {
 	f.Add("?attention=person&cause=provider_down&currency=jpy&older_than=15m&repaired=1")
 	f.Add("user_id=a%26b&from=2027-01-31&to=2027-02-01T09:00:00.5%2B09:00&status=Paid")
 	f.Fuzz(func(t *testing.T, query string) {
-		filter, err := console.ParseFilter(query)
+		filter, err := orderfilter.Parse(query)
 		if err != nil {
 			require.Equal(t, reconcile.DeniedInvalid, reconcile.DenialOf(err))
 			return
 		}
-		again, err := console.ParseFilter(views.FilterQuery(filter).Encode())
+		again, err := orderfilter.Parse(views.FilterQuery(filter).Encode())
 		require.NoError(t, err)
 		require.Equal(t, filter, again)
 	})

@@ -69,7 +69,7 @@ const (
 		created_at AS createdat, signed_in_at AS signedinat FROM users `
 	selectPasses = `SELECT hash, kind, user_name AS "user", address, agent, created_at AS createdat,
 		expires_at AS expiresat FROM passes WHERE kind = ? AND expires_at > ? `
-	selectTokens = `SELECT name, role, ending, created_by AS createdby, created_at AS createdat FROM tokens `
+	selectTokens = `SELECT name, role, ending, created_by AS createdby, created_at AS createdat, suspended FROM tokens `
 )
 
 func (a accessRecords) User(ctx context.Context, name string) (access.User, bool, error) {
@@ -129,16 +129,20 @@ func (a accessRecords) Token(ctx context.Context, name string) (access.Token, bo
 }
 
 func (a accessRecords) TokenByHash(ctx context.Context, hash string) (access.Token, bool, error) {
-	return findRow[access.Token](ctx, a.db, selectTokens+`WHERE hash = ? AND NOT suspended`, hash)
+	return findRow[access.Token](ctx, a.db, selectTokens+`WHERE hash = ?`, hash)
 }
 
 func (a accessRecords) Tokens(ctx context.Context) ([]access.Token, error) {
-	return findRows[access.Token](ctx, a.db, selectTokens+`WHERE NOT suspended ORDER BY name`)
+	return findRows[access.Token](ctx, a.db, selectTokens+`ORDER BY name`)
 }
 
 func (a accessRecords) AddToken(ctx context.Context, t access.Token, hash string) error {
 	return a.write(ctx, `INSERT INTO tokens (name, hash, role, ending, created_by, created_at) VALUES (?, ?, ?, ?, ?, ?)`,
 		t.Name, hash, t.Role, t.Ending, t.CreatedBy, t.CreatedAt)
+}
+
+func (a accessRecords) EnableToken(ctx context.Context, name string) error {
+	return a.write(ctx, `UPDATE tokens SET suspended = false WHERE name = ?`, name)
 }
 
 func (a accessRecords) DeleteToken(ctx context.Context, name string) error {

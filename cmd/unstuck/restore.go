@@ -60,7 +60,7 @@ func restore(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	r := &restoration{DisabledUsers: []string{}, cmd: cmd, config: settings.Engine(), stoppedAt: time.Now().Add(-stoppedFor.Duration)}
+	r := &restoration{DisabledUsers: []string{}, SuspendedTokens: []string{}, cmd: cmd, config: settings.Engine(), stoppedAt: time.Now().Add(-stoppedFor.Duration)}
 	r.config.Log = settings.Logger(cmd.Root().ErrWriter)
 	switch path, missing := missingFile(settings); {
 	case cmd.Args().Present():
@@ -149,10 +149,11 @@ func (r *restoration) suspendAccess(ctx context.Context, db *store.Store) (err e
 		}
 		r.DisabledUsers = append(r.DisabledUsers, disabled...)
 	}
-	tokens, err := db.SuspendedTokens(ctx)
-	r.SuspendedTokens = make([]string, len(tokens))
-	for i, token := range tokens {
-		r.SuspendedTokens[i] = token.Name
+	tokens, err := db.Access().Tokens(ctx)
+	for _, token := range tokens {
+		if token.Suspended {
+			r.SuspendedTokens = append(r.SuspendedTokens, token.Name)
+		}
 	}
 	return err
 }

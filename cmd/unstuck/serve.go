@@ -70,16 +70,17 @@ func warnOfNoUser(ctx context.Context, p *program) error {
 }
 
 func warnOfNoToken(ctx context.Context, p *program) error {
-	suspended, err := p.store.SuspendedTokens(ctx)
+	tokens, err := p.access.Tokens(ctx)
 	if err != nil {
 		return err
 	}
-	for _, token := range suspended {
-		p.log.Warn("a restore has suspended an API token, so it is refused; run unstuck token enable NAME, or unstuck token revoke NAME", "name", token.Name)
+	for _, token := range tokens {
+		if token.Suspended {
+			p.log.Warn("a restore has suspended an API token, so it is refused; run unstuck token enable NAME, or unstuck token revoke NAME", "name", token.Name)
+		}
 	}
-	tokens, err := p.access.Tokens(ctx)
-	if err == nil && len(tokens)+len(suspended) == 0 && !p.access.HasStaticToken() {
+	if len(tokens) == 0 && !p.access.HasStaticToken() {
 		p.log.Warn("there is no API token, so the API refuses everyone; set UNSTUCK_API_TOKEN, or add one with: unstuck token add NAME --role shop")
 	}
-	return err
+	return nil
 }

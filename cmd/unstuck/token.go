@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -53,7 +51,6 @@ func addToken(ctx context.Context, cmd *cli.Command, p *program) error {
 type listedToken struct {
 	access.Token
 	CreatedAt time.Time `json:"created_at"`
-	Suspended bool      `json:"suspended,omitzero"`
 }
 
 func listTokens(ctx context.Context, cmd *cli.Command, p *program) error {
@@ -61,18 +58,12 @@ func listTokens(ctx context.Context, cmd *cli.Command, p *program) error {
 	if err != nil {
 		return err
 	}
-	suspended, err := p.store.SuspendedTokens(ctx)
-	if err != nil {
-		return err
-	}
-	return printList(cmd, "tokens", append(tokens, suspended...),
-		func(t access.Token) listedToken {
-			return listedToken{t, t.CreatedAt.Time(), slices.Contains(suspended, t)}
-		},
+	return printList(cmd, "tokens", tokens,
+		func(t access.Token) listedToken { return listedToken{t, t.CreatedAt.Time()} },
 		[]string{"NAME", "ROLE", "STATE", "ENDS IN", "CREATED", "BY"},
 		func(t access.Token) []string {
 			state := "enabled"
-			if slices.Contains(suspended, t) {
+			if t.Suspended {
 				state = "suspended"
 			}
 			return []string{t.Name, string(t.Role), state, t.Ending, moment(ctx, t.CreatedAt), t.CreatedBy}
@@ -84,9 +75,7 @@ func enableToken(ctx context.Context, cmd *cli.Command, p *program) error {
 	if err != nil {
 		return err
 	}
-	name := strings.ToLower(args[0])
-	entry := reconcile.AuditEntry{At: reconcile.Now(), Actor: commandActor(), Action: access.ActionTokenAdd, Target: "token:" + name, Note: "enabled after a restore"}
-	if err := p.store.EnableToken(ctx, name, entry); err != nil {
+	if err := p.access.EnableToken(ctx, commandActor(), args[0]); err != nil {
 		return err
 	}
 	return report(cmd, change{args[0], cmd.Name}, "Enabled %s.", args[0])

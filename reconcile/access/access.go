@@ -26,6 +26,7 @@ const (
 	ActionSignIn       reconcile.Action = "session.start"
 	ActionSignOut      reconcile.Action = "session.end"
 	ActionTokenAdd     reconcile.Action = "token.add"
+	ActionTokenEnable  reconcile.Action = "token.enable"
 	ActionTokenRevoke  reconcile.Action = "token.revoke"
 	// ActionPost is a post to a route that the actor's role does not reach.
 	ActionPost reconcile.Action = "route.post"
@@ -34,7 +35,7 @@ const (
 // Actions lists every action that this package audits.
 var Actions = []reconcile.Action{
 	ActionUserAdd, ActionUserRole, ActionUserDisable, ActionUserEnable, ActionUserRemove, ActionUserPassword,
-	ActionUserLink, ActionSignIn, ActionSignOut, ActionTokenAdd, ActionTokenRevoke, ActionPost,
+	ActionUserLink, ActionSignIn, ActionSignOut, ActionTokenAdd, ActionTokenEnable, ActionTokenRevoke, ActionPost,
 }
 
 // A Config is the settings of a [Service].
@@ -67,7 +68,7 @@ func New(store Store, config Config) *Service {
 	return s
 }
 
-// RoleOf returns the role that an actor has now, or "" if the user or token is gone or disabled.
+// RoleOf returns the role that an actor has now, or "" if the user or token is gone or switched off.
 // Whoever runs a command holds the database itself, and keeps the role that was claimed.
 func (s *Service) RoleOf(ctx context.Context, actor reconcile.Actor) (reconcile.Role, error) {
 	return roleOf(ctx, s.store.Access(), actor)
@@ -79,6 +80,9 @@ func roleOf(ctx context.Context, r Reader, actor reconcile.Actor) (reconcile.Rol
 	}
 	if name, ok := strings.CutPrefix(actor.Name, tokenActorPrefix); ok {
 		token, _, err := r.Token(ctx, name)
+		if token.Suspended {
+			return "", err
+		}
 		return token.Role, err
 	}
 	user, _, err := r.User(ctx, actor.Name)

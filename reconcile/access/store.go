@@ -47,6 +47,7 @@ type Tx interface {
 	// DeletePasses deletes a user's passes of every kind, but for the one under keepHash.
 	DeletePasses(ctx context.Context, user, keepHash string) error
 	AddToken(ctx context.Context, token Token, hash string) error
+	EnableToken(ctx context.Context, name string) error
 	DeleteToken(ctx context.Context, name string) error
 	// CountGuess adds one under a hash. If its window has ended, a new one lasts until windowEnd.
 	CountGuess(ctx context.Context, hash string, now, windowEnd reconcile.Instant) error

@@ -33,6 +33,8 @@ type Token struct {
 	Ending    string            `json:"ending"`
 	CreatedBy string            `json:"created_by"`
 	CreatedAt reconcile.Instant `json:"created_at"`
+	// Suspended is set by a restore, which cannot know what was revoked after the backup.
+	Suspended bool `json:"suspended,omitzero"`
 }
 
 type recentToken struct {
@@ -56,7 +58,7 @@ func (s *Service) Bearer(ctx context.Context, secret string) (actor reconcile.Ac
 	}
 	readAt := time.Now()
 	token, found, err := s.store.Access().TokenByHash(ctx, digest(secret))
-	if !found {
+	if !found || token.Suspended {
 		s.recentTokens.Delete(sum)
 		return actor, false, err
 	}
@@ -95,16 +97,25 @@ func (s *Service) AddToken(ctx context.Context, by reconcile.Actor, name string,
 	return secret, nil
 }
 
-// RevokeToken deletes a token. It outwaits every replica's memory of it, so once it has
-// returned, nothing accepts the token.
-func (s *Service) RevokeToken(ctx context.Context, by reconcile.Actor, name string) error {
+// EnableToken lets a suspended token work again.
+func (s *Service) EnableToken(ctx context.Context, by reconcile.Actor, name string) error {
+	return s.changeToken(ctx, by, ActionTokenEnable, name, Tx.EnableToken)
+}
+
+func (s *Service) changeToken(ctx context.Context, by reconcile.Actor, action reconcile.Action, name string, change func(Tx, context.Context, string) error) error {
 	name = canonical(name)
-	err := s.administer(ctx, s.entry(by, ActionTokenRevoke, tokenActorPrefix+name), func(tx Tx) error {
+	return s.administer(ctx, s.entry(by, action, tokenActorPrefix+name), func(tx Tx) error {
 		if _, found, err := tx.Token(ctx, name); !found {
 			return cmp.Or[error](err, ErrNoToken)
 		}
-		return tx.DeleteToken(ctx, name)
+		return change(tx, ctx, name)
 	})
+}
+
+// RevokeToken deletes a token. It outwaits every replica's memory of it, so once it has
+// returned, nothing accepts the token.
+func (s *Service) RevokeToken(ctx context.Context, by reconcile.Actor, name string) error {
+	err := s.changeToken(ctx, by, ActionTokenRevoke, name, Tx.DeleteToken)
 	if err == nil {
 		time.Sleep(tokenMemory)
 	}

@@ -19,6 +19,7 @@ const (
 	UsersPath   = "/settings/users"
 	UserPath    = "/settings/user"
 	TokensPath  = "/settings/tokens"
+	EnablePath  = "/settings/tokens/enable"
 	RevokePath  = "/settings/tokens/revoke"
 )
 

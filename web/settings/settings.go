@@ -62,6 +62,7 @@ func Mount(routes *guard.Routes, config Config) {
 
 	admin.GET(settingsview.TokensPath, p.showTokens)
 	admin.POST(settingsview.TokensPath, p.addToken)
+	admin.POST(settingsview.EnablePath, p.enableToken)
 	admin.GET(settingsview.RevokePath, p.confirmRevocation)
 	admin.POST(settingsview.RevokePath, p.revokeToken)
 }

@@ -105,3 +105,26 @@ func TestATokenIsShownOnce(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, found)
 }
+
+func TestATokenThatARestoreSuspendedIsListedAndCanBeEnabled(t *testing.T) {
+	s, kim := setup(t)
+	form := url.Values{"name": {"checkout"}, "role": {"manager"}}
+	secret := kim.Post("/settings/tokens", form).Text("#secret")
+	_, err := s.Store.SuspendAccess(t.Context())
+	require.NoError(t, err)
+	command := reconcile.Actor{Name: "command", Role: reconcile.Admin, Via: reconcile.ViaCommand}
+	require.NoError(t, s.Access.SetDisabled(t.Context(), command, "kim", false))
+
+	role, err := s.Access.RoleOf(t.Context(), reconcile.Actor{Name: "token:checkout", Via: reconcile.ViaAPI})
+	require.NoError(t, err)
+	assert.Empty(t, role, "no bulk action goes on in its name")
+	_, found, err := s.Access.Bearer(t.Context(), secret)
+	require.NoError(t, err)
+	assert.False(t, found)
+	assert.Regexp(t, `checkout.*Suspended`, kim.Get("/settings/tokens").Text("tbody"))
+
+	assert.NotContains(t, kim.Submit("/settings/tokens/enable", form).Text("tbody"), "Suspended")
+	_, found, err = s.Access.Bearer(t.Context(), secret)
+	require.NoError(t, err)
+	assert.True(t, found)
+}

@@ -39,6 +39,12 @@ func (p pages) addToken(c echo.Context) (err error) {
 	return p.renderTokens(c, guard.ProblemOf(refusal).Status, settingsview.Tokens{Draft: draft})
 }
 
+func (p pages) enableToken(c echo.Context) error {
+	name := c.FormValue("name")
+	err := p.Access.EnableToken(c.Request().Context(), guard.Actor(c), name)
+	return report(c, settingsview.TokensPath, err, "settings.token_enabled", name)
+}
+
 func (p pages) confirmRevocation(c echo.Context) error {
 	tokens, err := p.Access.Tokens(c.Request().Context())
 	if err != nil {

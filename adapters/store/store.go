@@ -120,7 +120,8 @@ func connectSQLite(path string) (*Store, error) {
 	if s.writer, err = open(1, "_txlock=immediate&_pragma=synchronous(FULL)&_pragma=cache_size(-6144)&_pragma=wal_autocheckpoint(8192)"); err != nil {
 		return nil, err
 	}
-	if s.reader, err = open(sqliteReaders, "_pragma=query_only(1)&_pragma=cache_size(-1024)"); err != nil {
+	// Readers keep few pages: the system has them all, and an idle server stays small.
+	if s.reader, err = open(sqliteReaders, "_pragma=query_only(1)&_pragma=cache_size(-256)"); err != nil {
 		return nil, errors.Join(err, s.writer.Close())
 	}
 	return s, nil

@@ -54,7 +54,7 @@ func (d *decision) concludeWish(w *Wish) error {
 		return Deny(DeniedRole, "the effect would be %s, which takes the role %s; %s has the role %s", effect, effect.Needs(), w.Actor.Name, w.Actor.Role)
 	}
 	if w.Actor.Role != Shop && effect != EffectNote && effect != EffectCheck && effect != EffectRedeliver {
-		d.o.Handled = true
+		d.o.Handled = d.o.Handled || !d.before.Status.Final()
 	}
 	if len(d.o.History) < maxHistory || w.Kind != WishRetry {
 		d.noteDeed(w, effect)

@@ -113,7 +113,7 @@ type Progress struct {
 
 	// ReferenceFreed is set once another order may take the same Reference.
 	ReferenceFreed bool `cbor:"10,keyasint,omitempty"`
-	// Troubled is set once the order has been stuck, and Handled once a person has acted on it.
+	// Troubled is set once the order has been stuck, and Handled if a person acted before its end.
 	// An order that ends troubled and not handled was repaired without anyone.
 	Troubled bool `cbor:"11,keyasint,omitempty"`
 	Handled  bool `cbor:"12,keyasint,omitempty"`

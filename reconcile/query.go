@@ -31,7 +31,7 @@ type Filter struct {
 	// From and To bound the time of creation: From <= created < To.
 	From Instant `json:"from,omitzero"`
 	To   Instant `json:"to,omitzero"`
-	// Repaired selects final orders that were stuck, and that no person acted on.
+	// Repaired selects final orders that were stuck, and that ended with no person's help.
 	Repaired bool `json:"repaired,omitzero"`
 	// Undelivered selects orders with a notification that has failed and is still owed.
 	Undelivered bool `json:"undelivered,omitzero"`

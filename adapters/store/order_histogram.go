@@ -14,9 +14,9 @@ func (s *Store) CountOrdersOverTime(ctx context.Context, f reconcile.Filter, ste
 	var rows []struct{ Step, Orders int64 }
 	from, length := parameter(int64(f.From)), parameter(step.Milliseconds())
 	query := fill(`SELECT (created_at - @) / @ AS step, count(*) AS orders FROM @ GROUP BY 1`, from, length, s.countSource(f, math.MaxInt32))
-	if inWholeSlots(f, step) && f.Status.Final() && f == (reconcile.Filter{Status: f.Status, From: f.From, To: f.To}) {
+	if milestone := milestoneOf(f); milestone != "" && inWholeSlots(f, step) {
 		query = fill(`SELECT (created - @) / @ AS step, CAST(sum(orders) AS bigint) AS orders FROM activity WHERE @ GROUP BY 1`,
-			from, length, fragment{`milestone = ? AND created >= ? AND created < ?`, []any{f.Status, f.From, f.To}})
+			from, length, fragment{`milestone = ? AND created >= ? AND created < ?`, []any{milestone, f.From, f.To}})
 	}
 	err := s.list(ctx, &rows, query.sql, query.args...)
 	counts := make([]int64, (f.To.Sub(f.From)+step-1)/step)
@@ -24,6 +24,21 @@ func (s *Store) CountOrdersOverTime(ctx context.Context, f reconcile.Filter, ste
 		counts[row.Step] = row.Orders
 	}
 	return counts, err
+}
+
+// milestoneOf returns the milestone that a filter's orders have reached, if it asks for no more.
+func milestoneOf(f reconcile.Filter) reconcile.Milestone {
+	f.From, f.To = 0, 0
+	switch f {
+	case reconcile.Filter{Status: reconcile.Completed}:
+		return reconcile.MilestoneCompleted
+	case reconcile.Filter{Status: reconcile.Canceled}:
+		return reconcile.MilestoneCanceled
+	case reconcile.Filter{Repaired: true}:
+		return reconcile.MilestoneRepaired
+	default:
+		return ""
+	}
 }
 
 func inWholeSlots(f reconcile.Filter, step time.Duration) bool {

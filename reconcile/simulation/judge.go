@@ -57,8 +57,8 @@ func (w *world) judgeSave(p *purchase, save reconcile.Save) {
 		w.violate(p, "it is raised again and again")
 	case before.Status.Final() && after.Status != before.Status:
 		w.violate(p, "the final status %s became %s", before.Status, after.Status)
-	case before.Status.Final() && after.Repaired() && !before.Repaired():
-		w.violate(p, "trouble after its end counts as a repair")
+	case before.Status.Final() && after.Repaired() != before.Repaired():
+		w.violate(p, "whether it counts as repaired changed after its end")
 	case after.Status == before.Status:
 	case after.Status == reconcile.Completed && (p.shipped() < p.lines-1 || p.confirmed(reconcile.PaymentLine) == 0 && !p.takenBack):
 		w.violate(p, "completed before it was charged and shipped")

@@ -49,6 +49,13 @@ func (s *Store) thenJoin() string { return s.pick(` CROSS JOIN `, ` JOIN `) }
 // belong to a walk through all of them, which would read that range again for each.
 const datedPage = 100
 
+func deadlineIndex(f reconcile.Filter) string {
+	if f.Cause != "" {
+		return `stuck_orders_by_cause_and_deadline`
+	}
+	return `stuck_orders_by_deadline`
+}
+
 func dated(f reconcile.Filter) bool { return f.From != 0 || f.To != 0 }
 
 // listSource is what follows FROM, up to the sorting, in a list of which most rows are read.
@@ -58,10 +65,12 @@ func (s *Store) listSource(f reconcile.Filter, rest conditions, most int64) frag
 		return fill(`orders o`+s.indexedBy(ownIndex(f))+s.thenJoin()+`stuck_orders s ON s.order_id = o.id WHERE @`,
 			allOf(bucketOf(f), stuckStateOf(f), traitsOf(f), rest))
 	case f.Stuck() && dated(f) && most <= datedPage:
-		return fill(`(SELECT s.order_id, s.deadline FROM stuck_orders s`+s.indexedBy(`stuck_orders_by_creation`)+` WHERE @ ORDER BY `+nearestFirst+` LIMIT @) s`+
-			s.thenJoin()+`orders o ON o.id = s.order_id`, allOf(bucketOf(f), stuckStateOf(f), rest), parameter(most))
+		// OFFSET keeps PostgreSQL from looking for them in order of deadline, where new orders come last.
+		inRange := `(SELECT s.order_id, s.deadline FROM stuck_orders s` + s.indexedBy(`stuck_orders_by_creation`) + ` WHERE @` + s.pick(``, ` OFFSET 0`) + `) s`
+		return fill(`(SELECT * FROM `+inRange+` ORDER BY `+nearestFirst+` LIMIT @) s`+s.thenJoin()+`orders o ON o.id = s.order_id`,
+			allOf(bucketOf(f), stuckStateOf(f), rest), parameter(most))
 	case f.Stuck():
-		return fill(`stuck_orders s`+s.indexedBy(`stuck_orders_by_deadline`)+s.thenJoin()+`orders o ON o.id = s.order_id WHERE @`,
+		return fill(`stuck_orders s`+s.indexedBy(deadlineIndex(f))+s.thenJoin()+`orders o ON o.id = s.order_id WHERE @`,
 			allOf(bucketOf(f), stuckStateOf(f), traitsOf(f), rest))
 	case byKind(f):
 		newest := fill(`ORDER BY `+newestFirst+` LIMIT @`, parameter(most))

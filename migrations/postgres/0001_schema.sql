@@ -77,6 +77,7 @@ CREATE TABLE stuck_orders (
     created_at   bigint NOT NULL
 );
 CREATE INDEX stuck_orders_by_deadline ON stuck_orders (deadline, order_id);
+CREATE INDEX stuck_orders_by_cause_and_deadline ON stuck_orders (cause, deadline, order_id);
 CREATE INDEX stuck_orders_by_creation ON stuck_orders (created_at);
 CREATE INDEX stuck_orders_by_cause ON stuck_orders (cause, provider, step, since);
 

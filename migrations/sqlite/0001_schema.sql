@@ -74,6 +74,7 @@ CREATE TABLE stuck_orders (
     created_at   INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX stuck_orders_by_deadline ON stuck_orders (deadline, order_id, needs_person, cause, provider, step, exposure, currency, status, since, created_at);
+CREATE INDEX stuck_orders_by_cause_and_deadline ON stuck_orders (cause, deadline, order_id);
 CREATE INDEX stuck_orders_by_creation ON stuck_orders (created_at, deadline, needs_person, cause, provider, step, exposure, currency, status, since);
 CREATE INDEX stuck_orders_by_cause ON stuck_orders (cause, provider, step, since);
 

@@ -38,7 +38,7 @@ func (c *connection) close() { _ = c.socket.Close() }
 // exchange sends a request and reads its reply. The end of ctx closes the connection.
 func (c *connection) exchange(ctx context.Context, req *http.Request) (reply Reply, reusable bool) {
 	stop := context.AfterFunc(ctx, c.close)
-	res, err := c.ask(req)
+	res, err := c.ask(req) //nolint:bodyclose // read to its end, or the socket is closed
 	if err == nil {
 		reply = Reply{Status: res.StatusCode, Header: res.Header}
 		reply.Body, err = c.readBody(res)

@@ -109,7 +109,7 @@ func (s scope) fields(o *Operation) Fields {
 }
 
 func (s scope) method(o *Operation) (string, error) {
-	// net/http and proxies repeat a GET, so nothing that changes anything may be one.
+	// Proxies repeat a GET, so nothing that changes anything may be one.
 	allowed := []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
 	if s.step.onlyReads() {
 		allowed = []string{http.MethodGet, http.MethodPost}

@@ -13,6 +13,7 @@ import (
 
 	"unstuck/adapters/sandbox"
 	"unstuck/adapters/stdwebhook"
+	"unstuck/adapters/store/storetest"
 	"unstuck/adapters/tabular"
 	"unstuck/reconcile"
 	"unstuck/reconcile/access"
@@ -199,6 +200,8 @@ func (t *tour) settings() {
 	tab.Open("/settings/tokens")
 	tab.Fill("main [name=name]", longest)
 	t.submit("settings-tokens", "[action='/settings/tokens']")
+	storetest.Connect(t.t, t.database).MustExec(`UPDATE tokens SET suspended = true`)
+	t.visit("settings-token-suspended", "/settings/tokens")
 	t.visit("settings-token-revoke", "/settings/tokens/revoke?name="+longest)
 }
 

@@ -674,8 +674,8 @@ func Lines(what, detail string) templ.Component {
 	})
 }
 
-// Fact is a term whose children describe it. Put facts in a dl of class "facts".
-func Fact(term string) templ.Component {
+// Term is a word whose children describe it. Put it in a dl of class "terms".
+func Term(term string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -141,7 +141,7 @@ func (j Job) refundable(ctx context.Context) string {
 	for _, group := range j.Effects {
 		for _, money := range group.Money {
 			if group.Effect.Refunds() {
-				sums = bulk.AddMoney(sums, money)
+				sums = reconcile.AddMoney(sums, money)
 			}
 		}
 	}

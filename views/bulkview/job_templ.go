@@ -162,7 +162,7 @@ func Page(j Job) templ.Component {
 			}
 		}
 		if j.AppliedAt == 0 {
-			templ_7745c5c3_Err = j.facts().Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = j.terms().Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -172,7 +172,7 @@ func Page(j Job) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if j.AppliedAt != 0 {
-			templ_7745c5c3_Err = j.facts().Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = j.terms().Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -697,7 +697,7 @@ func (j Job) form() templ.Component {
 	})
 }
 
-func (j Job) facts() templ.Component {
+func (j Job) terms() templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -726,7 +726,7 @@ func (j Job) facts() templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 40, "<dl class=\"pad facts\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 40, "<dl class=\"pad terms\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -786,7 +786,7 @@ func (j Job) facts() templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = views.Fact(i18n.T(ctx, "bulk.selection")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var33), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = views.Term(i18n.T(ctx, "bulk.selection")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var33), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -808,7 +808,7 @@ func (j Job) facts() templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = views.Fact(i18n.T(ctx, "bulk.previewed_by")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var37), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = views.Term(i18n.T(ctx, "bulk.previewed_by")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var37), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -831,7 +831,7 @@ func (j Job) facts() templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = views.Fact(i18n.T(ctx, "bulk.applied_by")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var38), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = views.Term(i18n.T(ctx, "bulk.applied_by")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var38), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -868,7 +868,7 @@ func (j Job) facts() templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = views.Fact(i18n.T(ctx, "bulk.note")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var39), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = views.Term(i18n.T(ctx, "bulk.note")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var39), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -891,7 +891,7 @@ func (j Job) facts() templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = views.Fact("ID").Render(templ.WithChildren(ctx, templ_7745c5c3_Var41), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = views.Term("ID").Render(templ.WithChildren(ctx, templ_7745c5c3_Var41), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -10,7 +10,7 @@ import (
 	"unstuck/reconcile/inbox"
 	"unstuck/views"
 	"unstuck/views/i18n"
-	"unstuck/views/incoming"
+	"unstuck/views/inboxview"
 	"unstuck/web/console"
 	"unstuck/web/guard"
 )
@@ -25,7 +25,7 @@ type Store interface {
 // MountPage adds the console's list of incoming events.
 func MountPage(routes *guard.Routes, con *console.Console, store Store) {
 	routes.Console(reconcile.Viewer).GET(pagePath, func(c echo.Context) error {
-		var view incoming.Page
+		var view inboxview.Page
 		var err error
 		if view.Open, err = readList(c, store, "open", true); err != nil {
 			return err
@@ -39,10 +39,10 @@ func MountPage(routes *guard.Routes, con *console.Console, store Store) {
 }
 
 // readList reads one of the page's two lists. While the other is paged through, it returns nil.
-func readList(c echo.Context, store Store, name string, open bool) (*incoming.List, error) {
+func readList(c echo.Context, store Store, name string, open bool) (*inboxview.List, error) {
 	if !console.ShowsList(c, name) {
 		return nil, nil
 	}
 	page, err := store.Events(c.Request().Context(), open, console.After(c), console.PageSize)
-	return &incoming.List{Events: page.Rows, Paging: console.ListPaging(c, name, page.Next)}, err
+	return &inboxview.List{Events: page.Rows, Paging: console.ListPaging(c, name, page.Next)}, err
 }

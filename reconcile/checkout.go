@@ -145,7 +145,7 @@ func checkName(field, value string, required bool) error {
 
 func checkProse(field, value string, most int) error {
 	switch {
-	case !utf8.ValidString(value) || strings.ContainsRune(value, 0):
+	case !IsText(value):
 		return Deny(DeniedInvalid, "%s is not text in UTF-8", field)
 	case len(value) > most && utf8.RuneCountInString(value) > most:
 		return Deny(DeniedInvalid, "%s is longer than %d characters", field, most)

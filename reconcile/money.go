@@ -1,6 +1,9 @@
 package reconcile
 
 import (
+	"cmp"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,3 +40,14 @@ func (m Money) Decimal() string {
 }
 
 func (m Money) String() string { return m.Decimal() + " " + string(m.Currency) }
+
+// AddMoney adds to the sum of money's currency, among sums that are sorted by currency.
+func AddMoney(sums []Money, money Money) []Money {
+	at, found := slices.BinarySearchFunc(sums, money, func(a, b Money) int { return cmp.Compare(a.Currency, b.Currency) })
+	if !found {
+		return slices.Insert(sums, at, money)
+	}
+	// An absurd sum must still look absurd, and never wrap around to a small one.
+	sums[at].Amount += min(money.Amount, math.MaxInt64-max(sums[at].Amount, 0))
+	return sums
+}

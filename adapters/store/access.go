@@ -42,7 +42,7 @@ func (s *Store) PruneAccess(ctx context.Context, now reconcile.Instant) (deleted
 // findRow reads the one row that a query may have.
 func findRow[Row any](ctx context.Context, db sqlx.ExtContext, query string, args ...any) (row Row, found bool, err error) {
 	for _, arg := range args {
-		if text, ok := arg.(string); ok && !storable(text) {
+		if text, ok := arg.(string); ok && !reconcile.IsText(text) {
 			return row, false, nil
 		}
 	}
@@ -105,7 +105,7 @@ func (a accessRecords) Pass(ctx context.Context, kind access.PassKind, hash stri
 }
 
 func (a accessRecords) Passes(ctx context.Context, kind access.PassKind, user string, now reconcile.Instant) ([]access.Pass, error) {
-	if !storable(user) {
+	if !reconcile.IsText(user) {
 		return nil, nil
 	}
 	return findRows[access.Pass](ctx, a.db, selectPasses+`AND user_name = ? ORDER BY created_at DESC`, kind, now, user)

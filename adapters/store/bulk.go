@@ -132,7 +132,7 @@ func (s *Store) BulkJobs(ctx context.Context, after reconcile.Cursor, limit int)
 // BulkItems lists a job's items by number.
 func (s *Store) BulkItems(ctx context.Context, jobID string, f bulk.ItemFilter, after reconcile.Cursor, limit int) (page reconcile.Page[bulk.Item], err error) {
 	last, err := idBefore(after)
-	if err != nil || slices.ContainsFunc([]string{jobID, string(f.Result), string(f.Effect), string(f.Denial)}, func(text string) bool { return !storable(text) }) {
+	if err != nil || slices.ContainsFunc([]string{jobID, string(f.Result), string(f.Effect), string(f.Denial)}, func(text string) bool { return !reconcile.IsText(text) }) {
 		return page, err
 	}
 	var where conditions

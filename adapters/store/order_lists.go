@@ -84,5 +84,5 @@ func (s *Store) CountOrders(ctx context.Context, f reconcile.Filter, most int64)
 }
 
 func satisfiable(f reconcile.Filter) bool {
-	return storable(string(f.Cause) + string(f.Step) + f.Provider + string(f.Exposure) + string(f.Currency) + string(f.Status) + f.UserID)
+	return reconcile.IsText(string(f.Cause) + string(f.Step) + f.Provider + string(f.Exposure) + string(f.Currency) + string(f.Status) + f.UserID)
 }

@@ -20,7 +20,7 @@ const maxMatches = 100
 func (s *Store) Order(ctx context.Context, id string) (*reconcile.Order, error) {
 	var row orderRow
 	err := sql.ErrNoRows
-	if storable(id) {
+	if reconcile.IsText(id) {
 		err = s.get(ctx, &row, `SELECT `+orderColumns+` FROM orders o WHERE id = ?`, id)
 	}
 	if errors.Is(err, sql.ErrNoRows) {
@@ -33,7 +33,7 @@ func (s *Store) Order(ctx context.Context, id string) (*reconcile.Order, error) 
 
 // OrdersByID reads those of the orders that exist, sorted by id.
 func (s *Store) OrdersByID(ctx context.Context, ids []string) ([]*reconcile.Order, error) {
-	rows, err := s.rowsByID(ctx, slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !storable(id) }))
+	rows, err := s.rowsByID(ctx, slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !reconcile.IsText(id) }))
 	return readable(rows), err
 }
 
@@ -61,7 +61,7 @@ func readable(rows []orderRow) []*reconcile.Order {
 
 // matching reads the newest orders for which a condition on one text holds.
 func (s *Store) matching(ctx context.Context, condition, text string, arg any) ([]*reconcile.Order, error) {
-	if text == "" || !storable(text) {
+	if text == "" || !reconcile.IsText(text) {
 		return nil, nil
 	}
 	var rows []orderRow

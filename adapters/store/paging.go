@@ -5,7 +5,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"unstuck/reconcile"
 )
@@ -65,12 +64,8 @@ func readTimeCursor(cursor reconcile.Cursor) (at reconcile.Instant, id string, e
 	number, encoded, _ := strings.Cut(string(cursor), ".")
 	millis, badNumber := strconv.ParseInt(number, 10, 64)
 	decoded, badID := base64.RawURLEncoding.DecodeString(encoded)
-	if badNumber != nil || badID != nil || !storable(string(decoded)) {
+	if badNumber != nil || badID != nil || !reconcile.IsText(string(decoded)) {
 		return 0, "", errBadCursor
 	}
 	return reconcile.Instant(millis), string(decoded), nil
 }
-
-// storable reports whether PostgreSQL would take text as a parameter. What it would not take
-// cannot be in either database, so a search for it finds nothing.
-func storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }

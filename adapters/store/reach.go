@@ -15,13 +15,6 @@ func Reach(ctx context.Context, database string) error {
 	return errors.Join(s.checkUsable(ctx), s.Close())
 }
 
-func connect(database string) (*Store, error) {
-	if IsPostgres(database) {
-		return connectPostgres(database)
-	}
-	return connectSQLite(database)
-}
-
 func (s *Store) hasSchema(ctx context.Context) (has bool, err error) {
 	err = s.get(ctx, &has, s.pick(
 		`SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'schema_versions')`,

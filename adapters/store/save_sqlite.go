@@ -12,11 +12,11 @@ import (
 	"unstuck/reconcile"
 )
 
-// A statement is one of those that a save on SQLite is made of.
-type statement int
+// A saveStatement is one of those that a save on SQLite is made of.
+type saveStatement int
 
 const (
-	insertOrder statement = iota
+	insertOrder saveStatement = iota
 	updateOrder
 	updateOrderAndIndexes
 	insertKey
@@ -95,7 +95,7 @@ type activityKey struct {
 	currency      reconcile.Currency
 }
 
-func (b *sqliteBatch) exec(name statement, args ...any) (changed bool) {
+func (b *sqliteBatch) exec(name saveStatement, args ...any) (changed bool) {
 	if b.err != nil {
 		return false
 	}

@@ -97,7 +97,7 @@ func (s statementRecords) RemoveImport(ctx context.Context, id int64, entry reco
 
 func (s statementRecords) Imports(ctx context.Context, provider string, after reconcile.Cursor, limit int) (page reconcile.Page[matching.Import], err error) {
 	before, err := idBefore(after)
-	if err != nil || !storable(provider) {
+	if err != nil || !reconcile.IsText(provider) {
 		return page, err
 	}
 	var where conditions

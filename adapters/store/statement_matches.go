@@ -148,7 +148,7 @@ func (s statementRecords) EachBlockIDs(ctx context.Context, provider string, vis
 
 func (s statementRecords) SaveNote(ctx context.Context, provider, finding string, note matching.Note, entry reconcile.AuditEntry) error {
 	gone := reconcile.Deny(reconcile.DeniedNotFound, "there is no such finding; a later match may have closed it")
-	if !storable(finding) {
+	if !reconcile.IsText(finding) {
 		return gone
 	}
 	return s.transact(ctx, func(tx *sqlx.Tx) error {

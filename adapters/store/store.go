@@ -61,10 +61,6 @@ func Open(ctx context.Context, database string) (*Store, error) {
 }
 
 func open(ctx context.Context, database string) (*Store, error) {
-	connect := connectSQLite
-	if IsPostgres(database) {
-		connect = connectPostgres
-	}
 	s, err := connect(database)
 	if err != nil {
 		return nil, err
@@ -92,6 +88,13 @@ func (s *Store) prepare(ctx context.Context) error {
 		s.committer = startCommitter(writer)
 	}
 	return err
+}
+
+func connect(database string) (*Store, error) {
+	if IsPostgres(database) {
+		return connectPostgres(database)
+	}
+	return connectSQLite(database)
 }
 
 func connectSQLite(path string) (*Store, error) {

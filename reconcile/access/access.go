@@ -9,7 +9,6 @@ import (
 	"errors"
 	"strings"
 	"sync"
-	"unicode"
 
 	"unstuck/reconcile"
 )
@@ -104,7 +103,7 @@ func (s *Service) RecordRefusedPost(ctx context.Context, actor reconcile.Actor, 
 func (s *Service) Prune(ctx context.Context) (int64, error) { return s.store.PruneAccess(ctx, s.now()) }
 
 func (s *Service) entry(actor reconcile.Actor, action reconcile.Action, target string) *reconcile.AuditEntry {
-	return &reconcile.AuditEntry{At: s.now(), Actor: actor, Action: action, Target: printable(target)}
+	return &reconcile.AuditEntry{At: s.now(), Actor: actor, Action: action, Target: remark(target)}
 }
 
 // audited runs work, and commits entry with it. Work that ends in a denial is committed too, with
@@ -154,13 +153,5 @@ func digest(secret string) string {
 
 const maxRemark = 200
 
-// printable bounds text that anyone can send, and makes it fit to store.
-func printable(text string) string {
-	runes := []rune(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text))
-	return string(runes[:min(len(runes), maxRemark)])
-}
+// remark makes what a stranger typed or sent fit for the audit log.
+func remark(text string) string { return reconcile.OneLine(text, maxRemark) }

@@ -78,7 +78,7 @@ func (s *Service) AddToken(ctx context.Context, by reconcile.Actor, name string,
 	secret := tokenPrefix + rand.Text() + rand.Text()
 	token := Token{Name: canonical(name), Role: role, Ending: secret[len(secret)-4:], CreatedBy: by.Name, CreatedAt: s.now()}
 	entry := s.entry(by, ActionTokenAdd, tokenActorPrefix+token.Name)
-	entry.Note = printable(string(role))
+	entry.Note = remark(string(role))
 	err := s.administer(ctx, entry, func(tx Tx) error {
 		if err := checkName(token.Name); err != nil {
 			return err

@@ -51,12 +51,7 @@ func (s *survey) add(topic Topic, count int64, money reconcile.Money, since reco
 		c = &s.conditions[len(s.conditions)-1]
 	}
 	c.Count, c.Since = c.Count+count, min(c.Since, since)
-	i, found := slices.BinarySearchFunc(c.Money, money, func(a, b reconcile.Money) int { return cmp.Compare(a.Currency, b.Currency) })
-	if found {
-		c.Money[i].Amount += money.Amount
-	} else {
-		c.Money = slices.Insert(c.Money, i, money)
-	}
+	c.Money = reconcile.AddMoney(c.Money, money)
 	return c
 }
 

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -53,7 +52,7 @@ func checkPreview(by reconcile.Actor, kind reconcile.WishKind, selection Selecti
 		return reconcile.Deny(reconcile.DeniedInvalid, "give either a filter or a list of order ids")
 	case len(selection.IDs) > MaxOrders:
 		return errTooMany
-	case slices.ContainsFunc(selection.IDs, func(id string) bool { return id == "" || !isText(id) }):
+	case slices.ContainsFunc(selection.IDs, func(id string) bool { return id == "" || !reconcile.IsText(id) }):
 		return reconcile.Deny(reconcile.DeniedInvalid, "an order id is empty, or is not text")
 	default:
 		return nil
@@ -184,17 +183,6 @@ func (j *Job) count(item Item) {
 		group.Samples = append(group.Samples, item.OrderID)
 	}
 	if item.Currency != "" {
-		group.Money = AddMoney(group.Money, item.Money)
+		group.Money = reconcile.AddMoney(group.Money, item.Money)
 	}
-}
-
-// AddMoney adds to the sum of money's currency, among sums that are sorted by currency.
-func AddMoney(sums []reconcile.Money, money reconcile.Money) []reconcile.Money {
-	at, found := slices.BinarySearchFunc(sums, money, func(a, b reconcile.Money) int { return cmp.Compare(a.Currency, b.Currency) })
-	if !found {
-		return slices.Insert(sums, at, money)
-	}
-	// An absurd sum must still look absurd, and never wrap around to a small one.
-	sums[at].Amount += min(money.Amount, math.MaxInt64-sums[at].Amount)
-	return sums
 }

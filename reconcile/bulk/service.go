@@ -124,7 +124,7 @@ func (s *Service) Apply(ctx context.Context, by reconcile.Actor, id string, opti
 			return false, reconcile.Deny(reconcile.DeniedInvalid, "this preview has no order to act on")
 		case CheckRate(options.Rate) != nil:
 			return false, CheckRate(options.Rate)
-		case !isText(options.Note) || utf8.RuneCountInString(options.Note) > MaxNote:
+		case !reconcile.IsText(options.Note) || utf8.RuneCountInString(options.Note) > MaxNote:
 			return false, reconcile.Deny(reconcile.DeniedInvalid, "the note must be text of at most %d characters", MaxNote)
 		}
 		job.State, job.Options, job.AppliedBy, job.AppliedAt = Running, options, by, entry.At
@@ -235,5 +235,3 @@ func (s *Service) Prune(ctx context.Context, before reconcile.Instant) (deleted 
 	}
 	return deleted, nil
 }
-
-func isText(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }

@@ -1,7 +1,6 @@
 package orderimport
 
 import (
-	"cmp"
 	"slices"
 
 	"unstuck/reconcile"
@@ -52,11 +51,7 @@ func (f *Finding) add(o *reconcile.Order, times int) {
 		return
 	}
 	f.name(o)
-	i, found := slices.BinarySearchFunc(f.Money, o.Money, func(a, b reconcile.Money) int { return cmp.Compare(a.Currency, b.Currency) })
-	if !found {
-		f.Money = slices.Insert(f.Money, i, reconcile.Money{Currency: o.Money.Currency})
-	}
-	f.Money[i].Amount += int64(times) * o.Money.Amount
+	f.Money = reconcile.AddMoney(f.Money, reconcile.Money{Amount: int64(times) * o.Money.Amount, Currency: o.Money.Currency})
 }
 
 func (f *Finding) name(o *reconcile.Order) {

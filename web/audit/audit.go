@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 
@@ -39,7 +38,7 @@ func readFilter(c echo.Context) (reconcile.AuditFilter, error) {
 	f := reconcile.AuditFilter{
 		Actor: strings.TrimSpace(c.QueryParam("actor")), Target: strings.TrimSpace(c.QueryParam("target")), Denied: c.QueryParam("denied") == "1",
 	}
-	if text := f.Actor + " " + f.Target; !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+	if !reconcile.IsText(f.Actor + " " + f.Target) {
 		return f, reconcile.Deny(reconcile.DeniedInvalid, "the actor and the target must be text")
 	}
 	return f, nil

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"unstuck/adapters/setting"
 	"unstuck/reconcile"
@@ -98,7 +97,7 @@ func (q *filterQuery) refuse(name, wanted string) {
 
 func (q *filterQuery) text(name string) string {
 	value := strings.TrimSpace(q.unread.Get(name))
-	if len(q.unread[name]) > 1 || !utf8.ValidString(value) || strings.ContainsRune(value, 0) {
+	if len(q.unread[name]) > 1 || !reconcile.IsText(value) {
 		q.refuse(name, "given once, as text")
 	}
 	q.unread.Del(name)

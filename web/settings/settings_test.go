@@ -60,7 +60,7 @@ func TestAnAdminManagesUsers(t *testing.T) {
 		assert.Equal(t, http.StatusForbidden, lee.Get(closed).Code)
 	}
 	page := kim.Submit("/settings/user/role", url.Values{"name": {"lee"}, "role": {"viewer"}})
-	assert.Contains(t, lee.Get("/settings/account").Text(".facts"), "Viewer")
+	assert.Contains(t, lee.Get("/settings/account").Text(".terms"), "Viewer")
 	assert.Contains(t, page.Text("tbody"), "Chrome · Windows 192.0.2.7")
 	kim.Submit("/settings/user/sign-out", url.Values{"name": {"lee"}, "session": {page.Page().Find("[name=session]").AttrOr("value", "")}})
 	assert.Equal(t, "/login", lee.Get("/").Location())

@@ -41,14 +41,14 @@ func (s totalRecords) CountBetween(ctx context.Context, from, to reconcile.Insta
 	return list, err
 }
 
-func (s totalRecords) ReplaceDay(ctx context.Context, count totals.Count) error {
+func (s totalRecords) ReplaceDay(ctx context.Context, count totals.Count, last reconcile.Instant) error {
 	day := int64(count.Day)
 	return s.transact(ctx, func(tx *sqlx.Tx) error {
 		// The day's row is the lock that makes two replicas take turns.
-		latest, err := execOn(ctx, tx, `INSERT INTO counted_days (day, zone, counted_at) VALUES (?, ?, ?)
+		replaced, err := execOn(ctx, tx, `INSERT INTO counted_days (day, zone, counted_at) VALUES (?, ?, ?)
 			ON CONFLICT (day) DO UPDATE SET zone = excluded.zone, counted_at = excluded.counted_at
-			WHERE counted_days.counted_at <= excluded.counted_at`, day, count.Zone, count.At)
-		if err != nil || latest == 0 {
+			WHERE counted_days.counted_at = ?`, day, count.Zone, count.At, last)
+		if err != nil || replaced == 0 {
 			return err
 		}
 		_, err = execOn(ctx, tx, `DELETE FROM daily_totals WHERE day = ?`, day)
@@ -83,7 +83,9 @@ func (s totalRecords) Counts(ctx context.Context, p calendar.Period) (counts []t
 	return counts, err
 }
 
-func (s totalRecords) ForgetCounts(ctx context.Context, from calendar.Day) error {
-	_, err := s.exec(ctx, `DELETE FROM counted_days WHERE day >= ?`, int64(from))
+func (s totalRecords) VoidCounts(ctx context.Context, p calendar.Period, at reconcile.Instant) error {
+	_, err := s.exec(ctx, `WITH RECURSIVE days (day) AS (SELECT CAST(? AS bigint) UNION ALL SELECT day + 1 FROM days WHERE day < ?)
+		INSERT INTO counted_days (day, zone, counted_at) SELECT day, '', CAST(? AS bigint) FROM days WHERE true
+		ON CONFLICT (day) DO UPDATE SET zone = '', counted_at = counted_days.counted_at + 1`, int64(p.From), int64(p.To), at)
 	return err
 }

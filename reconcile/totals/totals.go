@@ -16,6 +16,9 @@ const (
 	// SettlesAfter is how long a moment is still counted again, for saves that were slow or whose
 	// clock was behind.
 	SettlesAfter = time.Hour
+	// mostAhead is how far in the future a count may be dated. The clock that made a later one may
+	// have taken moments for settled that were still to come.
+	mostAhead = 15 * time.Minute
 	// DefaultDays is the length of a period whose start is not given.
 	DefaultDays = 30
 )
@@ -46,7 +49,8 @@ func (t *Total) add(more Total) {
 
 // A Count is a day's totals in a zone, as far as the day had settled when it was counted.
 type Count struct {
-	Day    calendar.Day
+	Day calendar.Day
+	// Zone is empty if the day has no count that can be believed.
 	Zone   string
 	At     reconcile.Instant
 	Totals []Total
@@ -58,12 +62,14 @@ type Store interface {
 	FirstOrderAt(ctx context.Context) (reconcile.Instant, error)
 	// CountBetween sums up from <= time < to. The totals have no day.
 	CountBetween(ctx context.Context, from, to reconcile.Instant) ([]Total, error)
-	// ReplaceDay replaces all of a day's totals in one transaction, unless it has a later count.
-	ReplaceDay(ctx context.Context, count Count) error
+	// ReplaceDay replaces all of a day's totals in one transaction. It does nothing unless the day's
+	// count is still the one made at last, or with zero, the day has none.
+	ReplaceDay(ctx context.Context, count Count, last reconcile.Instant) error
 	// Counts reads the counts of a period in one snapshot, oldest day first.
 	Counts(ctx context.Context, period calendar.Period) ([]Count, error)
-	// ForgetCounts makes it as if the days from one on had never been counted.
-	ForgetCounts(ctx context.Context, from calendar.Day) error
+	// VoidCounts gives each day of a period a count with no zone, so that neither the count that it
+	// had nor one that is under way stands.
+	VoidCounts(ctx context.Context, period calendar.Period, at reconcile.Instant) error
 }
 
 // A Service keeps the totals. Any number of them may work at once.
@@ -102,20 +108,22 @@ func (s *Service) Count(ctx context.Context, p calendar.Period, again bool) erro
 }
 
 // Reopen has the days from a time on counted again, for orders that were added to them afterwards.
+// It does so even if the adding was interrupted.
 func (s *Service) Reopen(ctx context.Context, since reconcile.Instant) error {
-	return s.store.ForgetCounts(ctx, calendar.DayOf(since, s.zone)-1) // the server's zone may be behind this one
+	days := calendar.Period{From: calendar.DayOf(since, s.zone) - 1, To: s.Today() + 1} // the server's zone may be another
+	return s.store.VoidCounts(context.WithoutCancel(ctx), days, s.now())
 }
 
 func (s *Service) countAndStore(ctx context.Context, p calendar.Period, stands func(Count) bool) error {
 	return s.eachDay(ctx, p, func(last Count) (err error) {
-		if last.At != 0 && stands(last) {
+		if last.Zone != "" && stands(last) {
 			return nil
 		}
 		count := Count{Day: last.Day, Zone: s.zone.String(), At: s.now()}
 		if count.Totals, err = s.store.CountBetween(ctx, count.Day.Start(s.zone), s.reach(count)); err != nil {
 			return err
 		}
-		return s.store.ReplaceDay(ctx, count)
+		return s.store.ReplaceDay(ctx, count, last.At)
 	})
 }
 
@@ -185,6 +193,9 @@ func (s *Service) eachDay(ctx context.Context, p calendar.Period, visit func(Cou
 		count := Count{Day: day}
 		if len(counts) > 0 && counts[0].Day == day {
 			count, counts = counts[0], counts[1:]
+		}
+		if count.At > s.now().Add(mostAhead) {
+			count.Zone = ""
 		}
 		if err := visit(count); err != nil {
 			return fmt.Errorf("count %s: %w", day, err)

@@ -155,3 +155,76 @@ func TestAReadIsExactAndCountsOnlyWhatFollowsTheStoredCount(t *testing.T) {
 		assert.EqualValues(t, 1, got[0].Orders, "a count in another zone is of no use")
 	})
 }
+
+func ordersOn(t *testing.T, service *totals.Service, d calendar.Day) (orders int64) {
+	got, err := service.Read(t.Context(), calendar.Period{From: d, To: d})
+	require.NoError(t, err)
+	for _, total := range got {
+		orders += total.Orders
+	}
+	return orders
+}
+
+func TestAClockThatIsAheadSettlesNoDayEarly(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.Store) {
+		today := day(t, "2024-05-01")
+		at := func(hour time.Duration) reconcile.Instant { return today.Start(time.UTC).Add(hour * time.Hour) }
+		replica := func(hour time.Duration) *totals.Service {
+			return totals.New(db.DailyTotals(), time.UTC, clock(at(hour)))
+		}
+		place(t, db, "morning", at(9), false)
+		require.NoError(t, replica(34).CatchUp(t.Context()), "it is 10:00, and this clock has the wrong date")
+		place(t, db, "noon", at(12), false)
+		assert.EqualValues(t, 2, ordersOn(t, replica(13), today))
+
+		require.NoError(t, replica(13).CatchUp(t.Context()))
+		place(t, db, "evening", at(20), false)
+		assert.EqualValues(t, 3, ordersOn(t, replica(48), today))
+	})
+}
+
+// An interruptedStore does something else between its first count and the storing of it.
+type interruptedStore struct {
+	totals.Store
+	meanwhile func()
+}
+
+func (s *interruptedStore) CountBetween(ctx context.Context, from, to reconcile.Instant) ([]totals.Total, error) {
+	defer s.meanwhile()
+	s.meanwhile = func() {}
+	return s.Store.CountBetween(ctx, from, to)
+}
+
+func TestOrdersImportedDuringACountAreNotLost(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.Store) {
+		first := day(t, "2024-05-01")
+		start, service := first.Start(time.UTC), totals.New(db.DailyTotals(), time.UTC, clock((first+3).Start(time.UTC)))
+		place(t, db, "imported first", start, false)
+		server := &interruptedStore{db.DailyTotals(), func() {
+			place(t, db, "imported last", start, false)
+			require.NoError(t, service.Reopen(t.Context(), start))
+		}}
+		require.NoError(t, totals.New(server, time.UTC, clock((first+3).Start(time.UTC))).CatchUp(t.Context()))
+		assert.EqualValues(t, 2, ordersOn(t, service, first))
+
+		require.NoError(t, service.Count(t.Context(), calendar.Period{}, false))
+		watched := &watchedStore{Store: db.DailyTotals()}
+		_, err := totals.New(watched, time.UTC, reconcile.Now).Read(t.Context(), calendar.Period{From: first, To: first})
+		require.NoError(t, err)
+		assert.Zero(t, watched.longest, "the day has settled again")
+	})
+}
+
+func TestAnInterruptedImportStillReopensItsDays(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.Store) {
+		first := day(t, "2024-05-01")
+		start, service := first.Start(time.UTC), totals.New(db.DailyTotals(), time.UTC, clock((first+3).Start(time.UTC)))
+		place(t, db, "ours", start, false)
+		require.NoError(t, service.CatchUp(t.Context()))
+		place(t, db, "imported", start, false)
+		interrupted, interrupt := context.WithCancel(t.Context())
+		interrupt()
+		assert.NoError(t, service.Reopen(interrupted, start))
+		assert.EqualValues(t, 2, ordersOn(t, service, first))
+	})
+}

@@ -58,7 +58,7 @@ func Open(file io.Reader, name string, config Config) (statement.File, error) {
 	if s.err != nil {
 		return statement.File{}, s.err
 	}
-	return statement.File{Name: name, Layout: chosen.name, Unlinked: s.unlinked, Rows: s.rows(read)}, nil
+	return statement.File{Name: name, Layout: chosen.name, KeyedBy: s.keyedBy, Unlinked: s.unlinked, Rows: s.rows(read)}, nil
 }
 
 func unknownLayout(config Config) error {
@@ -92,6 +92,7 @@ func recognize(reader *tabular.Reader, layouts []layout) (best layout, ok bool) 
 type sheet struct {
 	*tabular.Reader
 	zone     *time.Location
+	keyedBy  string
 	unlinked string
 	// ids are the columns that identify a row.
 	ids []tabular.Column

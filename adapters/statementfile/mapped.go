@@ -2,6 +2,7 @@ package statementfile
 
 import (
 	"slices"
+	"time"
 
 	"unstuck/adapters/tabular"
 	"unstuck/reconcile/statement"
@@ -22,6 +23,7 @@ func mapped(config Config) layout {
 		}
 		for _, name := range names.Key {
 			m.keys = append(m.keys, named(name))
+			s.keyedBy += tabular.Fold(name) + "|"
 		}
 		s.ids = slices.DeleteFunc(append([]tabular.Column{m.date}, m.keys...), func(c tabular.Column) bool { return c == m.amount })
 		var err error
@@ -70,12 +72,13 @@ func (m *mapping) read(rows []statement.Row) []statement.Row {
 }
 
 // keyOf takes dates, amounts and words by their meaning, so that a file saved again has the same keys.
+// They do not depend on the time zone, which may be corrected between two files.
 func (m *mapping) keyOf(row statement.Row) string {
 	parts, filled := make([]string, len(m.keys)), false
 	for i, c := range m.keys {
 		switch filled = filled || m.Cell(c) != ""; c {
 		case m.date:
-			parts[i] = row.At.Time().Format("2006-01-02T15:04:05.999Z")
+			parts[i] = m.time(c, time.UTC).Time().Format("2006-01-02T15:04:05.999Z")
 		case m.amount:
 			parts[i] = row.Money.Decimal()
 		case m.kind, m.code:

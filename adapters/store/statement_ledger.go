@@ -76,7 +76,7 @@ func (s statementRecords) listAmong(ctx context.Context, dest any, query string,
 	return s.list(ctx, dest, query, args...)
 }
 
-func (s statementRecords) OrderLeads(ctx context.Context, provider string, sort matching.IDSort, ids []string) (map[string]string, error) {
+func (s statementRecords) OrderLeads(ctx context.Context, provider string, sort matching.IDSort, ids []string) (map[string][]matching.Lead, error) {
 	if sort == matching.ByRequestOrTransaction {
 		return s.keyLeads(ctx, provider, ids)
 	}
@@ -84,18 +84,21 @@ func (s statementRecords) OrderLeads(ctx context.Context, provider string, sort 
 	if sort == matching.ByShopReference {
 		column = "reference"
 	}
-	var rows []struct{ Lead, ID string }
-	// Of orders with one reference, the live one comes last, and so wins.
-	err := s.listAmong(ctx, &rows, `SELECT `+column+` AS lead, id FROM orders WHERE `+column+` IN (?) AND payment_provider = ?
-		ORDER BY reference_freed DESC, created_at`, ids, provider)
-	leads := make(map[string]string, len(rows))
+	var rows []struct {
+		Lead, ID string
+		At       reconcile.Instant
+	}
+	// Of orders with one reference, the live one comes last. A tombstone's time is negated.
+	err := s.listAmong(ctx, &rows, `SELECT `+column+` AS lead, id, abs(created_at) AS at FROM orders WHERE `+column+` IN (?) AND payment_provider = ?
+		ORDER BY reference_freed DESC, abs(created_at), id`, ids, provider)
+	leads := make(map[string][]matching.Lead, len(rows))
 	for _, r := range rows {
-		leads[r.Lead] = r.ID
+		leads[r.Lead] = append(leads[r.Lead], matching.Lead{OrderID: r.ID, PlacedAt: r.At})
 	}
 	return leads, err
 }
 
-func (s statementRecords) keyLeads(ctx context.Context, provider string, ids []string) (map[string]string, error) {
+func (s statementRecords) keyLeads(ctx context.Context, provider string, ids []string) (map[string][]matching.Lead, error) {
 	hashes := make([]int64, len(ids))
 	for i, id := range ids {
 		hashes[i] = keyHash(id)
@@ -105,8 +108,8 @@ func (s statementRecords) keyLeads(ctx context.Context, provider string, ids []s
 		Progress []byte
 	}
 	err := s.listAmong(ctx, &rows, `SELECT o.id, o.progress FROM order_keys k CROSS JOIN orders o
-		WHERE o.id = k.order_id AND k.hash IN (?) AND o.payment_provider = ? ORDER BY o.created_at DESC`, hashes, provider)
-	leads := map[string]string{}
+		WHERE o.id = k.order_id AND k.hash IN (?) AND o.payment_provider = ? ORDER BY abs(o.created_at) DESC`, hashes, provider)
+	leads := map[string][]matching.Lead{}
 	for _, row := range rows {
 		var progress reconcile.Progress
 		if cbor.Unmarshal(row.Progress, &progress) != nil {
@@ -114,7 +117,8 @@ func (s statementRecords) keyLeads(ctx context.Context, provider string, ids []s
 		}
 		for _, r := range progress.Requests {
 			if r.Line == reconcile.PaymentLine {
-				leads[r.ID], leads[r.TransactionID] = row.ID, row.ID
+				order := []matching.Lead{{OrderID: row.ID}}
+				leads[r.ID], leads[r.TransactionID] = order, order
 			}
 		}
 	}

@@ -23,6 +23,7 @@ func (a *alerts) Send(_ context.Context, m alert.Message, _ alert.Words) error {
 }
 
 func TestDifferencesAlertUntilTheyAreExplained(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s, yen := newShop(t, db), reconcile.Money{Amount: 500, Currency: "JPY"}
 		s.sale("fine", may(2, 9), usd(100))

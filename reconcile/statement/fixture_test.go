@@ -9,9 +9,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"unstuck/adapters/statementfile"
 	"unstuck/adapters/store"
@@ -168,6 +170,15 @@ func steps(b statement.Bridge) map[statement.Line]int64 {
 		amounts[step.Line] = step.Amount
 	}
 	return amounts
+}
+
+// checkProperty checks a property under a fake clock, which spares it the rests that a match
+// takes for checkouts' sake.
+func checkProperty(t *testing.T, prepare func(*testing.T) (property func(*rapid.T))) {
+	synctest.Test(t, func(t *testing.T) {
+		// Given a *testing.T, rapid asks for its deadline, which a fake clock forbids.
+		rapid.Check(struct{ testing.TB }{t}, prepare(t))
+	})
 }
 
 // count counts rows in the database itself.

@@ -54,6 +54,8 @@ type Import struct {
 	At       reconcile.Instant `json:"at"`
 	// Covers is the statement's days that the file was said to be complete for, if any.
 	Covers calendar.Period `json:"covers,omitzero"`
+	// KeyedBy is the file's.
+	KeyedBy string `json:"keyed_by,omitzero"`
 	// Digest is the same for files with the same rows, however they were saved.
 	Digest int64 `json:"-"`
 	Summary
@@ -89,7 +91,7 @@ func (s *Service) Import(ctx context.Context, u Upload) (Receipt, error) {
 	if err := s.checkUpload(ctx, u); err != nil {
 		return Receipt{}, err
 	}
-	i := Import{Provider: u.Provider, Name: printable(u.File.Name, maxNameRunes), By: u.Actor.Name, At: s.now(), Covers: u.Covers}
+	i := Import{Provider: u.Provider, Name: printable(u.File.Name, maxNameRunes), By: u.Actor.Name, At: s.now(), Covers: u.Covers, KeyedBy: u.File.KeyedBy}
 	rows := spool{pace: new(pace.Pacer)}
 	defer rows.close()
 	var err error
@@ -101,7 +103,9 @@ func (s *Service) Import(ctx context.Context, u Upload) (Receipt, error) {
 	}
 	i.Digest += digestOf(appendNumbers(nil, int64(u.Covers.From), int64(u.Covers.To)))
 	receipt, err := s.save(ctx, i, &rows, u)
-	if err != nil {
+	if reconcile.DenialOf(err) == reconcile.DeniedInvalid {
+		return Receipt{}, err
+	} else if err != nil {
 		return Receipt{}, fmt.Errorf("save the statement: %w", err)
 	}
 	rows.close()
@@ -141,6 +145,11 @@ func (i *Import) checkCovers() error {
 	}
 }
 
+// mayRepeatUnseen reports whether the two could have one row under different keys.
+func (i *Import) mayRepeatUnseen(other Import) bool {
+	return i.Layout == other.Layout && i.KeyedBy != other.KeyedBy && i.Rows > 0 && i.First <= other.Last && other.First <= i.Last
+}
+
 func (s *Service) save(ctx context.Context, i Import, rows *spool, u Upload) (Receipt, error) {
 	earlier, err := s.AllImports(ctx, i.Provider)
 	if err != nil {
@@ -148,6 +157,11 @@ func (s *Service) save(ctx context.Context, i Import, rows *spool, u Upload) (Re
 	}
 	if same := slices.IndexFunc(earlier, func(e Import) bool { return e.Digest == i.Digest }); same >= 0 {
 		return Receipt{Import: earlier[same], Repeat: true}, nil
+	}
+	if other := slices.IndexFunc(earlier, i.mayRepeatUnseen); other >= 0 {
+		return Receipt{}, reconcile.Deny(reconcile.DeniedInvalid,
+			"import %d has some of these days under another key, so their rows would count twice; remove that import first, or put the mapping's key back",
+			earlier[other].ID)
 	}
 	if i.ID, err = s.store.BeginImport(ctx, i); err != nil {
 		return Receipt{}, err

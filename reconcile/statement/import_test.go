@@ -50,13 +50,17 @@ func (s *shop) outcome() string {
 
 func TestAnySplitOverlapAndOrderGivesTheSameFindings(t *testing.T) {
 	t.Parallel()
+	checkProperty(t, sameFindingsFromAnyFiles)
+}
+
+func sameFindingsFromAnyFiles(t *testing.T) func(*rapid.T) {
 	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
 	lines := append(troubledDay(s), fee(5))
 	s.sale("in-a-gap", may(4, 9), usd(100))
 	s.load(balance(lines...))
 	want := s.outcome()
 
-	rapid.Check(t, func(t *rapid.T) {
+	return func(t *rapid.T) {
 		for _, i := range s.imports() {
 			_, err := s.db.Statements().RemoveImport(t.Context(), i.ID, reconcile.AuditEntry{})
 			require.NoError(t, err)
@@ -73,10 +77,11 @@ func TestAnySplitOverlapAndOrderGivesTheSameFindings(t *testing.T) {
 			}
 		}
 		require.Equal(t, want, s.outcome())
-	})
+	}
 }
 
 func TestEachRealRowCountsOnce(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s := newShop(t, db)
 		one, twin := line("txn_1", may(1, 9), "charge", usd(100), "pi_x", ""), line("txn_2", may(1, 9), "charge", usd(100), "pi_x", "")
@@ -96,6 +101,7 @@ func TestEachRealRowCountsOnce(t *testing.T) {
 }
 
 func TestRemovingAWrongImportClearsItsOrders(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s := newShop(t, db)
 		s.load(balance(troubledDay(s)...))
@@ -106,6 +112,7 @@ func TestRemovingAWrongImportClearsItsOrders(t *testing.T) {
 }
 
 func TestAFileThatFailsChangesNothing(t *testing.T) {
+	t.Parallel()
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		s := newShop(t, storetest.Open(t, database))
 		contents := storetest.Contents(t, database)
@@ -200,6 +207,7 @@ func TestACrashAtAnyWriteIsMendedByARerun(t *testing.T) {
 }
 
 func TestReplicasImportAtOnce(t *testing.T) {
+	t.Parallel()
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		s := newShop(t, storetest.Open(t, database))
 		lines := troubledDay(s)

@@ -3,8 +3,8 @@ package statement
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
+	"time"
 
 	"unstuck/reconcile"
 )
@@ -236,19 +236,34 @@ func (l *linker) lookUp(ctx context.Context, items []Item, id func(*Row) string,
 			}
 		}
 		for batch := range slices.Chunk(ids, reconcile.MaxPage) {
-			orders, err := l.store.OrderLeads(ctx, l.provider, sort, batch)
+			leads, err := l.store.OrderLeads(ctx, l.provider, sort, batch)
 			if err != nil {
 				return err
 			}
 			for i := range items {
-				items[i].OrderID = cmp.Or(items[i].OrderID, orders[id(&items[i].Theirs)])
-			}
-			if l.revising {
-				l.lookedUp = slices.AppendSeq(l.lookedUp, maps.Values(orders))
+				item := &items[i]
+				if orders := leads[id(&item.Theirs)]; item.OrderID == "" && len(orders) > 0 {
+					if item.OrderID = latestBy(item.Theirs.At, orders); l.revising {
+						l.lookedUp = append(l.lookedUp, item.OrderID)
+					}
+				}
 			}
 		}
 	}
 	return nil
+}
+
+// datedEarlyBy is how far a row may be dated before its order: it may have a day and no time.
+const datedEarlyBy = 24 * time.Hour
+
+// latestBy returns the last of the orders that had been placed by a row's date, or else the first.
+func latestBy(at reconcile.Instant, orders []Lead) string {
+	for _, order := range slices.Backward(orders) {
+		if order.PlacedAt <= at.Add(datedEarlyBy) {
+			return order.OrderID
+		}
+	}
+	return orders[0].OrderID
 }
 
 func (l *linker) place(item *Item) { l.byPayment.putUnder(item.paymentKey().id, item) }

@@ -269,10 +269,14 @@ func (m *matcher) judgeAll(ctx context.Context, items []Item) error {
 		}
 	}
 	alike := map[string]int64{}
+	var undone []Item
 	for i := range payments {
+		undone = undone[:0]
 		payments[i].judge(m.coverage.now.Add(-m.coverage.terms.Lag), func(line Line, item Item) {
-			if line.IsFinding() {
-				item.Finding = findingID(line, &item, alike)
+			if line == Offset && len(undone) < maxRowsPerPayment {
+				undone = append(undone, item)
+			} else if line.IsFinding() {
+				item.Finding = findingID(line, &item, alike, undone)
 			}
 			m.record(line, &item)
 		})
@@ -300,12 +304,20 @@ func gather(items []Item) []payment {
 
 // findingID names a finding by what it says, and not by the file or layout that showed it, so
 // that its note outlives a new import but not a new amount. alike numbers those that say the same.
-func findingID(line Line, item *Item, alike map[string]int64) string {
+// The numbers go on from the payment's like items that were undone, or the note on a dispute that
+// was won would explain the next one.
+func findingID(line Line, item *Item, alike map[string]int64, undone []Item) string {
 	ours, theirs := item.OurMoney(), item.Theirs.Money
 	says := appendTexts(appendNumbers(nil, ours.Amount, theirs.Amount),
 		string(line), item.paymentKey().id, string(ours.Currency), string(theirs.Currency))
 	alike[string(says)]++
-	sum := sha256.Sum256(appendNumbers(says, alike[string(says)]))
+	number := alike[string(says)]
+	for i := range undone {
+		if u := &undone[i]; u.Ours.Kind == item.Ours.Kind && u.OurMoney() == ours && u.Theirs.Kind == item.Theirs.Kind && u.Theirs.Money == theirs {
+			number++
+		}
+	}
+	sum := sha256.Sum256(appendNumbers(says, number))
 	return hex.EncodeToString(sum[:10])
 }
 

@@ -58,6 +58,7 @@ var troubles = []string{
 }
 
 func TestEveryKindOfFinding(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s := newShop(t, db)
 		s.load(balance(troubledDay(s)...))
@@ -78,6 +79,7 @@ func TestEveryKindOfFinding(t *testing.T) {
 }
 
 func TestANoteSurvivesRerunsAndClearsItsOrder(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s, ctx := newShop(t, db), t.Context()
 		s.sale("a", may(1, 9), usd(1000))
@@ -106,6 +108,7 @@ func TestANoteSurvivesRerunsAndClearsItsOrder(t *testing.T) {
 }
 
 func TestLagAndTimeZoneCauseNoFalseFinding(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s := newShop(t, db)
 		tokyo, err := time.LoadLocation("Asia/Tokyo")
@@ -136,6 +139,7 @@ func TestLagAndTimeZoneCauseNoFalseFinding(t *testing.T) {
 }
 
 func TestAMissingDayIsReportedAndRaisesNoOrder(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s := newShop(t, db)
 		s.sale("eve", may(1, 23), usd(100)) // it may be in the missing file
@@ -155,6 +159,7 @@ func TestAMissingDayIsReportedAndRaisesNoOrder(t *testing.T) {
 }
 
 func TestAnEmptyFileNeverReadsAsAllMatched(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s := newShop(t, db)
 		s.sale("a", may(19, 9), usd(100))
@@ -170,6 +175,7 @@ func TestAnEmptyFileNeverReadsAsAllMatched(t *testing.T) {
 }
 
 func TestMinorUnitsOfEveryCurrency(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s := newShop(t, db)
 		s.sale("a", may(1, 9), reconcile.Money{Amount: 500, Currency: "JPY"})
@@ -182,6 +188,7 @@ func TestMinorUnitsOfEveryCurrency(t *testing.T) {
 }
 
 func TestAPaymentInTwoLayoutsCountsOnce(t *testing.T) {
+	t.Parallel()
 	export := func(refunded string) string {
 		return "id,Created date (UTC),Amount,Amount Refunded,Currency,Captured,Status,PaymentIntent ID\n" +
 			"ch_a,2024-05-01 08:00:00,10.00," + refunded + ",usd,true,Paid,pi_a\n" +
@@ -204,6 +211,7 @@ func TestAPaymentInTwoLayoutsCountsOnce(t *testing.T) {
 }
 
 func TestARowAheadOfOurRecordsWaitsForThem(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s := newShop(t, db)
 		s.order("a", reconcile.Accepted, may(19, 20), usd(100))
@@ -217,6 +225,7 @@ func TestARowAheadOfOurRecordsWaitsForThem(t *testing.T) {
 }
 
 func TestPagesOfEntriesLoseNone(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s := newShop(t, db)
 		var lines []string
@@ -243,6 +252,7 @@ func TestPagesOfEntriesLoseNone(t *testing.T) {
 }
 
 func TestTheSampleHasItsPlantedDifferences(t *testing.T) {
+	t.Parallel()
 	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
 	for i := range 10 {
 		s.sale(fmt.Sprint(i), may(1+i, 9), usd(1000))
@@ -254,6 +264,7 @@ func TestTheSampleHasItsPlantedDifferences(t *testing.T) {
 }
 
 func TestAProcessWithoutTheSettingsKeepsToTheLastMatch(t *testing.T) {
+	t.Parallel()
 	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
 	s.sale("a", may(1, 9), usd(100))
 	s.load(balance(fee(1), fee(2)))
@@ -264,6 +275,7 @@ func TestAProcessWithoutTheSettingsKeepsToTheLastMatch(t *testing.T) {
 }
 
 func TestTheTimeBeforeTheFirstStatementIsMissingOnlyWhenAskedFor(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s := newShop(t, db)
 		tokyo, err := time.LoadLocation("Asia/Tokyo")
@@ -288,6 +300,7 @@ func TestTheTimeBeforeTheFirstStatementIsMissingOnlyWhenAskedFor(t *testing.T) {
 }
 
 func TestMoreThanWasPaidIsNoReturn(t *testing.T) {
+	t.Parallel()
 	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
 	s.sale("a", may(1, 9), usd(1000))
 	s.load(balance(charge("a", may(1, 9), usd(1000)),
@@ -297,6 +310,7 @@ func TestMoreThanWasPaidIsNoReturn(t *testing.T) {
 }
 
 func TestAMissingFileIsNoFindingWhereRowsComeADayLater(t *testing.T) {
+	t.Parallel()
 	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
 	var lines []string
 	for day := 1; day <= 5; day++ {
@@ -311,6 +325,7 @@ func TestAMissingFileIsNoFindingWhereRowsComeADayLater(t *testing.T) {
 }
 
 func TestTheCaptureOfAnImportedOrderThatWeRefundedIsNoFinding(t *testing.T) {
+	t.Parallel()
 	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
 	s.order("a", reconcile.Canceled, may(5, 9), usd(100), reconcile.MovedRefund)
 	s.load(balance(charge("a", may(1, 9), usd(100)), line("back", may(5, 9), "refund", usd(-100), "pi_a", "")))
@@ -318,6 +333,7 @@ func TestTheCaptureOfAnImportedOrderThatWeRefundedIsNoFinding(t *testing.T) {
 }
 
 func TestAConvertedPaymentInTwoLayoutsIsNotChargedTwice(t *testing.T) {
+	t.Parallel()
 	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
 	s.sale("a", may(1, 9), reconcile.Money{Amount: 500, Currency: "JPY"})
 	s.load(balance(charge("a", may(1, 9), usd(320))))
@@ -326,6 +342,7 @@ func TestAConvertedPaymentInTwoLayoutsIsNotChargedTwice(t *testing.T) {
 }
 
 func TestTheScheduledMatchRunsOnlyIfItCouldComeOutOtherwise(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s := newShop(t, db)
 		runsAfter := func(d time.Duration) bool {
@@ -335,18 +352,20 @@ func TestTheScheduledMatchRunsOnlyIfItCouldComeOutOtherwise(t *testing.T) {
 		}
 		s.sale("a", may(1, 9), usd(100))
 		s.load(balance(charge("a", may(1, 9), usd(100))))
-		assert.False(t, runsAfter(48*time.Hour), "nothing is open, and nothing has moved")
+		assert.False(t, runsAfter(23*time.Hour), "nothing is open, and nothing has moved")
 
 		s.sale("b", s.now, usd(100))
-		assert.True(t, runsAfter(2*time.Hour))
+		assert.True(t, runsAfter(time.Minute))
 		assert.False(t, runsAfter(time.Minute))
-		assert.True(t, runsAfter(72*time.Hour), "a movement was awaited")
+		assert.True(t, runsAfter(2*time.Hour), "a movement is awaited")
+		assert.True(t, runsAfter(72*time.Hour))
 		assert.Equal(t, []string{"missing_period b"}, s.findings())
-		assert.False(t, runsAfter(72*time.Hour), "only an import can answer it")
+		assert.False(t, runsAfter(23*time.Hour), "only an import can answer it")
 	})
 }
 
 func TestDaysThatAFileCannotCoverRaiseNoOrder(t *testing.T) {
+	t.Parallel()
 	s := newShop(t, storetest.Open(t, storetest.SQLite(t)))
 	_, err := s.try(s.Service, balance(fee(19)), days(1, 10))
 	require.ErrorContains(t, err, "rows are from 2024-05-19")

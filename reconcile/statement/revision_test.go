@@ -31,6 +31,7 @@ func (s *shop) stored(t require.TestingT) (facts []string) {
 	standing, err := records.Standing(s.t.Context(), s.provider)
 	require.NoError(t, err)
 	standing.Version = 0
+	standing.Memo.Until, standing.Memo.Movements = 0, 0 // a revision keeps to a later clock's
 	return append(facts, fmt.Sprintf("%+v", standing), fmt.Sprint(s.raisedOrders()))
 }
 
@@ -71,7 +72,7 @@ func (h *history) importBalance(t *rapid.T) {
 		id := h.drawOrder(t)
 		category := rapid.SampledFrom([]string{"charge", "charge", "refund", "dispute", "dispute_reversal", "fee"}).Draw(t, "category")
 		ids := rapid.SampledFrom([][3]string{
-			{"pi_" + id, "req_" + id, "ch_" + id}, {"pi_" + id}, {"", id}, {"", "", "ch_" + id}, {"pi_again_" + id, "req_" + id}, {"pi_again_" + id},
+			{"pi_" + id, "req_" + id, "ch_" + id}, {"pi_" + id}, {"", id}, {"", "web-" + id}, {"", "", "ch_" + id}, {"pi_again_" + id, "req_" + id}, {"pi_again_" + id},
 		}).Draw(t, "ids")
 		key := id + category + rapid.SampledFrom([]string{"1", "2"}).Draw(t, "number")
 		money := usd(rapid.SampledFrom([]int64{1000, 1000, 400}).Draw(t, "amount"))
@@ -92,14 +93,24 @@ func (h *history) importPayments(t *rapid.T) {
 		h.drawOrder(t), h.drawPast(t).Time().Format(time.DateTime), rapid.SampledFrom([]int{0, 4, 10}).Draw(t, "refunded")))
 }
 
+// wait may go back, as when the next step is a replica's whose clock is behind.
 func (h *history) wait(t *rapid.T) {
-	h.now = h.now.Add(rapid.SampledFrom([]time.Duration{10 * time.Minute, 5 * time.Hour, 30 * time.Hour}).Draw(t, "wait"))
+	h.now = h.now.Add(rapid.SampledFrom([]time.Duration{10 * time.Minute, 5 * time.Hour, 30 * time.Hour, -3 * time.Hour}).Draw(t, "wait"))
 }
 
 func TestARevisionComesToTheSameAsAWholeMatch(t *testing.T) {
 	t.Parallel()
-	db, shops := storetest.Open(t, storetest.SQLite(t)), 0
-	rapid.Check(t, func(drawn *rapid.T) {
+	checkProperty(t, sameAsAWholeMatch)
+}
+
+func sameAsAWholeMatch(t *testing.T) func(*rapid.T) {
+	const shopsPerStore = 10 // a store takes time to make, and each match passes over the other shops' rows
+	var db *store.Store
+	shops := 0
+	return func(drawn *rapid.T) {
+		if shops%shopsPerStore == 0 {
+			db = storetest.Open(t, storetest.SQLite(t))
+		}
 		h := &history{newShop(t, db), map[string]reconcile.Save{}}
 		shops++
 		h.provider = fmt.Sprint("shop", shops)
@@ -112,7 +123,7 @@ func TestARevisionComesToTheSameAsAWholeMatch(t *testing.T) {
 		revised := h.stored(drawn)
 		require.NoError(drawn, h.Rematch(t.Context(), h.provider, manager))
 		require.Equal(drawn, h.stored(drawn), revised)
-	})
+	}
 }
 
 // A meteredStore counts the bytes of rows and items, and the movements, that are read from it.
@@ -144,6 +155,7 @@ func (m *meteredStore) EachMovement(ctx context.Context, provider string, since 
 }
 
 func TestADailyStatementReadsNoMoreAsTheHistoryGrows(t *testing.T) {
+	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
 		s, meter := newShop(t, db), &meteredStore{Store: db.Statements()}
 		s.Service = s.service(meter, time.UTC)

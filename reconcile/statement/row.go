@@ -81,6 +81,8 @@ type Row struct {
 type File struct {
 	Name   string
 	Layout Layout
+	// KeyedBy tells one mapping's way of making keys from another's. A known layout has none.
+	KeyedBy string
 	// Unlinked, if set, says why no row of the file can be led to an order, and how to mend that.
 	Unlinked string
 	Rows     iter.Seq2[Row, error]

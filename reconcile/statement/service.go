@@ -194,12 +194,16 @@ func (s *Service) refresh(ctx context.Context, provider string) error {
 
 // isOutdated reports whether a new match is due, and could come out otherwise.
 func (s *Service) isOutdated(ctx context.Context, provider string, last Standing) (bool, error) {
-	switch {
+	switch age := s.now().Sub(last.MatchedAt); {
 	case last.Stale || last.First == 0:
 		return last.Stale, nil
 	case s.basis(provider, last) != last.Basis:
 		return true, nil
-	case s.now().Sub(last.MatchedAt) < min(max(RematchEvery, time.Duration(last.Open/itemsPerHour)*time.Hour), longestWait):
+	case age >= longestWait: // only a match finds a movement that was saved late, or an order that was imported
+		return true, nil
+	case age < -savedWithin: // a clock that was ahead made it
+		return true, nil
+	case age < max(RematchEvery, time.Duration(last.Open/itemsPerHour)*time.Hour):
 		return false, nil
 	}
 	groups, err := s.store.Groups(ctx, provider, allDays)

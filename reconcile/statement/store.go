@@ -40,9 +40,16 @@ type Ledger interface {
 	CountMovements(ctx context.Context, provider string, before reconcile.Instant) (int64, error)
 	// MovedSince reports whether the provider has a movement from that time on.
 	MovedSince(ctx context.Context, provider string, since reconcile.Instant) (bool, error)
-	// OrderLeads finds the provider's orders that ids of one sort lead to.
-	OrderLeads(ctx context.Context, provider string, sort IDSort, ids []string) (map[string]string, error)
+	// OrderLeads finds the provider's orders that ids of one sort lead to. Only a shop's
+	// reference leads to several, the oldest first.
+	OrderLeads(ctx context.Context, provider string, sort IDSort, ids []string) (map[string][]Lead, error)
 	OrderStates(ctx context.Context, orderIDs []string) (map[string]OrderState, error)
+}
+
+// A Lead is an order that an id leads to.
+type Lead struct {
+	OrderID  string
+	PlacedAt reconcile.Instant
 }
 
 // An OrderState is what a match needs of an order beyond the ledger.

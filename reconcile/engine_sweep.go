@@ -3,8 +3,6 @@ package reconcile
 import (
 	"context"
 	"fmt"
-	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -25,8 +23,8 @@ func (e *Engine) Sweep(ctx context.Context, trigger Trigger, progress func(Run))
 	for counts.busy.Load() > 0 {
 		time.Sleep(claimPause)
 	}
-	run := counts.take()
-	run.add(e.dispatcher.tally.take())
+	counts.absorb(&e.dispatcher.tally)
+	run := counts.read()
 	run.Trigger, run.StartedAt, run.FinishedAt = trigger, started, e.now()
 	if err != nil {
 		return run, err
@@ -93,71 +91,4 @@ func (e *Engine) DryRun(ctx context.Context, visit func(before *Order, plan Plan
 		}
 		return visit(order, plan)
 	})
-}
-
-// A tally counts what a run's tasks have done. Tasks that belong to no run have a nil one.
-type tally struct {
-	busy atomic.Int64
-	mu   sync.Mutex
-	run  Run
-}
-
-func (t *tally) add(counts Run) {
-	if t != nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.run.add(counts)
-	}
-}
-
-func (t *tally) failure() { t.add(Run{Errors: 1}) }
-
-func (t *tally) call(op Op, outcome Outcome) {
-	if op != Notify {
-		t.add(Run{Calls: 1})
-	} else if outcome == Done {
-		t.add(Run{Deliveries: 1})
-	}
-}
-
-// order counts one that a task is done with. One that was final already only had work left over.
-func (t *tally) order(o *Order, ended bool) {
-	counts := Run{Orders: 1}
-	switch {
-	case o.Stuck.NeedsPerson:
-		counts.NeedPerson = 1
-	case o.Stuck.Cause != "":
-		counts.Healing = 1
-	case !ended:
-	case o.Status == Completed:
-		counts.Completed = 1
-	case o.Status == Canceled:
-		counts.Canceled = 1
-	}
-	t.add(counts)
-}
-
-func (t *tally) read() Run {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.run
-}
-
-func (t *tally) take() Run {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	run := t.run
-	t.run = Run{}
-	return run
-}
-
-func (r *Run) add(other Run) {
-	r.Orders += other.Orders
-	r.Completed += other.Completed
-	r.Canceled += other.Canceled
-	r.Healing += other.Healing
-	r.NeedPerson += other.NeedPerson
-	r.Calls += other.Calls
-	r.Deliveries += other.Deliveries
-	r.Errors += other.Errors
 }

@@ -51,9 +51,12 @@
     }
   }
 
+  // A job of a few orders is over long before the usual refresh.
+  const refreshPause = () => (one("[data-running]") ? 1000 : REFRESH_MS);
+
   async function keepRefreshing() {
     await refresh();
-    setTimeout(keepRefreshing, REFRESH_MS);
+    setTimeout(keepRefreshing, refreshPause());
   }
 
   function tellZone() {
@@ -129,5 +132,5 @@
   showSelection();
   tellZone();
   // What an action set off usually ends within a moment.
-  setTimeout(keepRefreshing, one("#flash") ? 600 : REFRESH_MS);
+  setTimeout(keepRefreshing, one("#flash") ? 600 : refreshPause());
 })();

@@ -58,7 +58,9 @@ func TestFromAFilterToResultsAtOneAddress(t *testing.T) {
 	form := url.Values{"note": {"the warehouse is closed"}, "rate": {"500"}, "trial": {"1"}}
 	kim.Submit(job+"/apply", form)
 	assert.Contains(t, kim.Submit(job+"/apply", form).Text("#progress"), "Running at up to 500 a second")
+	assert.Equal(t, 1, kim.Get(job).Page().Find("[data-running]").Length(), "the page follows a running job closely")
 	drive(t, s, job)
+	assert.Zero(t, kim.Get(job).Page().Find("[data-running]").Length())
 	assert.Contains(t, kim.Get(job).Text("#progress"), "Paused after the first 20 orders")
 	assert.Equal(t, 2, kim.Get(job+"?result=waiting").Page().Find("#orders tbody tr").Length())
 	kim.Submit(job+"/resume", nil)

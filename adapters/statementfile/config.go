@@ -36,13 +36,24 @@ type Config struct {
 	MinorUnits bool `toml:"minor_units,omitempty"`
 }
 
+// ColumnNames is written as a list, or as one name.
+type ColumnNames []string
+
+// UnmarshalText reads one name, which may hold commas and spaces.
+func (n *ColumnNames) UnmarshalText(text []byte) error {
+	if *n = nil; len(text) > 0 {
+		*n = ColumnNames{string(text)}
+	}
+	return nil
+}
+
 // Columns names a file's columns.
 type Columns struct {
 	// Key is the columns that together identify a row.
-	Key      []string `toml:"key"`
-	Date     string   `toml:"date"`
-	Amount   string   `toml:"amount"`
-	Currency string   `toml:"currency,omitempty"`
+	Key      ColumnNames `toml:"key"`
+	Date     string      `toml:"date"`
+	Amount   string      `toml:"amount"`
+	Currency string      `toml:"currency,omitempty"`
 	// Kind may be left out if every row is a capture, or with a negative amount, a refund.
 	Kind      string `toml:"kind,omitempty"`
 	OurID     string `toml:"our_id,omitempty"`

@@ -67,7 +67,8 @@ func unknownLayout(config Config) error {
 			"check the names, and that the file's encoding is %s, or pass --encoding", config.Columns.Amount, cmp.Or(config.Encoding, "utf-8"))}
 	}
 	return &tabular.Error{Problem: "the header is not that of Stripe's itemized balance report or payments export, " +
-		"or of Adyen's settlement details report; for another file, name its columns under [providers.NAME.statement.columns]"}
+		"or of Adyen's settlement details report; for another file, name its columns under [providers.NAME.statement.columns] " +
+		"in the file that --config names"}
 }
 
 // recognize picks the layout that has the greatest share of its marks, so that a file that lacks

@@ -133,6 +133,13 @@ func TestAMappedKeyOutlivesAnotherSpelling(t *testing.T) {
 	assert.Equal(t, first, second)
 }
 
+func TestAKeyOfOneColumnNeedsNoBrackets(t *testing.T) {
+	_, keys, err := read("Payment ID,Date,Amount,Order\np1,2024-05-02,500,a\n",
+		"currency = 'JPY'\ncolumns = { key = 'Payment ID', date = 'Date', amount = 'Amount', our_id = 'Order' }")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"p1"}, keys)
+}
+
 func TestFaults(t *testing.T) {
 	for _, c := range [][3]string{
 		{"balance_transaction_id,created,currency,net,reporting_category\n", "", `no column "gross"`},
@@ -145,7 +152,7 @@ func TestFaults(t *testing.T) {
 		{adyenHeader + "Total Tools,8.8155E+15,a,2024-05-01 09:00:00,CET,Settled,2,USD,,1.00,USD,,1.00,9", "", "rounded this id"},
 		{"決済番号,状態,日時,金額,注文\n1005,,,500,", mapping, "line 2"},
 		{"決済番号,状態,日時,金額,注文\n", `encoding = "shift_jis"` + mapping, "that the file's encoding is shift_jis"},
-		{"決済番号,状態,日時,注文\n", mapping, `no column "金額"`},
+		{"決済番号,状態,日時,注文\n", mapping, `no column "金額"; correct its name under`},
 		{"決済番号,状態,日時,金額,注文\n1,保留,2024-05-01,5,a", mapping, "list it under kinds"},
 		{"", "columns = { date = 'd', amount = 'a' }", "columns.key is missing"},
 		{"", strings.Replace(mapping, "refund =", "refunds =", 1), "kinds.refunds is not a kind"},

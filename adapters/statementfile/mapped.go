@@ -1,6 +1,7 @@
 package statementfile
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -13,6 +14,9 @@ func mapped(config Config) layout {
 		named := func(name string) tabular.Column {
 			if name == "" {
 				return tabular.Column{}
+			}
+			if !s.Has(name) {
+				s.keep(&tabular.Error{Problem: fmt.Sprintf("the header has no column %q; correct its name under [providers.NAME.statement.columns], or export the file with it", name)})
 			}
 			return s.need(name)
 		}

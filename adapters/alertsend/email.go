@@ -40,7 +40,7 @@ type MailServer struct {
 
 // ParseMailServer reads the setting named key.
 func ParseMailServer(key, text string) (MailServer, error) {
-	wrong := fmt.Errorf("%s is not a mail server's URL; write it like smtp://user:password@host:587 or smtps://user:password@host, "+
+	wrong := fmt.Errorf("%s must be the mail server's URL; write it like smtp://user:password@host:587 or smtps://user:password@host, "+
 		"and percent-encode any / ? # %% or space in the password", key)
 	u, err := url.Parse(text)
 	if err != nil || defaultPorts[u.Scheme] == "" || u.Hostname() == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {

@@ -51,7 +51,9 @@ func explain(path string, err error) error {
 	}
 	if failure, ok := errors.AsType[*toml.DecodeError](err); ok {
 		message := strings.TrimPrefix(failure.Error(), "toml: ")
-		if kind := wrongKind.FindStringSubmatch(message); kind != nil {
+		if kind := wrongKind.FindStringSubmatch(message); kind != nil && strings.Contains(message, " []") {
+			message = "this takes a list; put [brackets] around the value"
+		} else if kind != nil {
 			message = "a TOML " + kind[1] + " does not fit here; text and durations take quotes, and numbers, true and false take none"
 		} else if strings.HasSuffix(message, "at start of value") {
 			message = "this value cannot be read; text and durations take quotes"

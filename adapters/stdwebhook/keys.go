@@ -57,6 +57,9 @@ func ParseKeys(key string, secrets ...setting.Secret) (Keys, error) {
 }
 
 func parseKey(secret string) (*standardwebhooks.Webhook, error) {
+	if secret == "" {
+		return nil, errors.New("is not set, and messages are always signed")
+	}
 	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(strings.TrimSpace(secret), secretPrefix))
 	if err != nil {
 		return nil, errors.New("is not whsec_ followed by base64")

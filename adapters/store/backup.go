@@ -48,7 +48,11 @@ func Backup(ctx context.Context, database, file string) error {
 	if IsPostgres(database) {
 		return errors.New("this command copies SQLite files; back PostgreSQL up with pg_dump --format=custom, and run unstuck restore after pg_restore")
 	}
-	return copyDatabase(ctx, database, file, func(string) error { return nil })
+	err := copyDatabase(ctx, database, file, func(string) error { return nil })
+	if errors.Is(err, errInTheWay) {
+		return fmt.Errorf("%w; give the name of a new file", err)
+	}
+	return err
 }
 
 // A Mending makes a restored database safe to work from.
@@ -59,7 +63,11 @@ func RestoreFile(ctx context.Context, file, database string, mend Mending) error
 	if IsPostgres(database) {
 		return errors.New("a file can be restored only to SQLite; load a PostgreSQL dump with pg_restore, and then run unstuck restore with no file")
 	}
-	return copyDatabase(ctx, file, database, func(draft string) error { return Restore(ctx, draft, mend) })
+	err := copyDatabase(ctx, file, database, func(draft string) error { return Restore(ctx, draft, mend) })
+	if errors.Is(err, errInTheWay) {
+		return fmt.Errorf("%w; stop the server, and move the database away together with its -wal and -shm files", err)
+	}
+	return err
 }
 
 // Restore mends a database in place, and ends every sign-in, since some may have been revoked
@@ -118,7 +126,9 @@ func copyDatabase(ctx context.Context, source, target string, finish func(draft 
 		}
 	}
 	folder, err := os.MkdirTemp(filepath.Dir(target), ".unstuck-")
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return noFolderFor(target)
+	} else if err != nil {
 		return fmt.Errorf("write in the folder of %s: %w", target, err)
 	}
 	defer os.RemoveAll(folder)
@@ -141,8 +151,10 @@ func copyDatabase(ctx context.Context, source, target string, finish func(draft 
 	return publish(draft, target)
 }
 
+var errInTheWay = errors.New("nothing is ever overwritten")
+
 func inTheWay(path string) error {
-	return fmt.Errorf("%s exists, and nothing is ever overwritten; move it away, or choose another name", path)
+	return fmt.Errorf("%s exists, and %w", path, errInTheWay)
 }
 
 func execOnFile(ctx context.Context, path, mode, query string, args ...any) error {

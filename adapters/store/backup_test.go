@@ -62,6 +62,8 @@ func TestBackupAndRestoreOverwriteNothingAndLeaveNothingWhenTheyFail(t *testing.
 	assert.ErrorContains(t, store.Backup(ctx, in("mistyped.db"), in("new.db")), "there is no database")
 	assert.ErrorContains(t, store.Backup(ctx, "postgres://127.0.0.1/shop", in("new.db")), "pg_dump")
 	assert.ErrorContains(t, store.RestoreFile(ctx, database, in("taken.db"), mendNothing), "taken.db exists")
+	assert.ErrorContains(t, store.RestoreFile(ctx, database, in("taken.db"), mendNothing), "stop the server")
+	assert.ErrorContains(t, store.Backup(ctx, database, in("missing/new.db")), "there is no folder")
 	assert.ErrorContains(t, store.RestoreFile(ctx, database, in("crashed.db"), mendNothing), "crashed.db-wal exists")
 	assert.ErrorContains(t, store.RestoreFile(ctx, in("notes.txt"), in("new.db"), mendNothing), "not a database")
 	assert.ErrorContains(t, store.RestoreFile(ctx, in("empty.db"), in("new.db"), mendNothing), "not be a database of unstuck")

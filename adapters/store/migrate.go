@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -92,8 +93,14 @@ func createPrivately(path string) error {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return nil
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return noFolderFor(path)
 	} else if err != nil {
 		return fmt.Errorf("create the database: %w", err)
 	}
 	return file.Close()
+}
+
+func noFolderFor(path string) error {
+	return fmt.Errorf("there is no folder %s; create it, or correct the path", filepath.Dir(path))
 }

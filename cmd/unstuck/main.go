@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v3"
 )
 
@@ -78,7 +79,7 @@ func refuseWrongUsage(cmd *cli.Command) {
 	cmd.Action = func(ctx context.Context, cmd *cli.Command) error {
 		switch {
 		case cmd.Args().Present() && len(cmd.Commands) > 0 && cmd.ArgsUsage == "":
-			return wrongUsage(cmd, "there is no command %q", cmd.Args().First())
+			return unknownCommand(cmd)
 		case cmd.Args().Present() && cmd.ArgsUsage == "" && len(cmd.Arguments) == 0:
 			return wrongUsage(cmd, "this command takes no arguments; a config file is named with --config")
 		case action != nil:
@@ -94,6 +95,22 @@ func refuseWrongUsage(cmd *cli.Command) {
 	for _, sub := range cmd.Commands {
 		refuseWrongUsage(sub)
 	}
+}
+
+// unknownCommand names the commands that are a slip or two away from what was typed.
+func unknownCommand(cmd *cli.Command) error {
+	const maxSlips = 2
+	typed := cmd.Args().First()
+	var near []string
+	for _, sub := range cmd.VisibleCommands() {
+		if levenshtein.ComputeDistance(strings.ToLower(typed), sub.Name) <= maxSlips {
+			near = append(near, sub.Name)
+		}
+	}
+	if len(near) == 0 {
+		return wrongUsage(cmd, "there is no command %q", typed)
+	}
+	return exitError{exitUsage, fmt.Errorf("there is no command %q; did you mean %s?", typed, strings.Join(near, " or "))}
 }
 
 // An exitError ends the process with a code, and with a message if it has a cause.
@@ -117,7 +134,9 @@ func wrongUsage(cmd *cli.Command, format string, args ...any) error {
 
 // arguments returns the arguments of a command that needs exactly count of them.
 func arguments(cmd *cli.Command, count int) ([]string, error) {
-	if cmd.NArg() != count {
+	if cmd.NArg() > count {
+		return nil, wrongUsage(cmd, "give only %s, with quotes around text that has spaces", cmd.ArgsUsage)
+	} else if cmd.NArg() < count {
 		return nil, wrongUsage(cmd, "give %s", cmd.ArgsUsage)
 	}
 	return cmd.Args().Slice(), nil

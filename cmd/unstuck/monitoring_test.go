@@ -121,7 +121,7 @@ func runBare(t *testing.T, args ...string) (output string, code int) {
 func TestHalfAnAlertChannelIsRefused(t *testing.T) {
 	for given, missing := range map[string]string{
 		"--alert-slack-url=hooks.example.com/hunter2":            "--alert-slack-url",
-		"--alert-webhook-url=https://example.com/hunter2":        "UNSTUCK_ALERT_WEBHOOK_SECRET",
+		"--alert-webhook-url=https://example.com/hunter2":        "UNSTUCK_ALERT_WEBHOOK_SECRET is not set",
 		"--alert-smtp-url=smtp://ops:hunter2@mail.example.com":   "UNSTUCK_ALERT_EMAIL_TO",
 		"--alert-email-to=ops@example.com":                       "UNSTUCK_ALERT_SMTP_URL",
 		"--heartbeat-url=ftp://monitor.example.com/ping/hunter2": "--heartbeat-url",

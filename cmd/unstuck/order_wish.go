@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -46,8 +47,11 @@ func orderWishCommand(kind reconcile.WishKind, usage string) *cli.Command {
 }
 
 func actOnOne(ctx context.Context, cmd *cli.Command, p *program, kind reconcile.WishKind) error {
-	id := cmd.Args().First()
-	if _, err := p.engine.ActAndWait(ctx, id, reconcile.Wish{Kind: kind, Actor: commandActor(), Note: cmd.String("note")}); err != nil {
+	id, started := cmd.Args().First(), reconcile.Now()
+	acted, err := p.engine.ActAndWait(ctx, id, reconcile.Wish{Kind: kind, Actor: commandActor(), Note: cmd.String("note")})
+	if reconcile.DenialOf(err) == reconcile.DeniedNothingToRetry && acted.Stuck.Cause != "" {
+		return fmt.Errorf("%w\n%s", err, i18n.T(ctx, "advice."+string(acted.Stuck.Cause)))
+	} else if err != nil {
 		return err
 	}
 	if err := p.drain(); err != nil {
@@ -64,7 +68,17 @@ func actOnOne(ctx context.Context, cmd *cli.Command, p *program, kind reconcile.
 		rest = "The server or the next reconcile goes on with it."
 	}
 	return report(cmd, api.Describe(order, api.Include{}), "%s",
-		i18n.Sentences(ctx, fmt.Sprintf("Recorded the %s. Order %s is %s.", kind, id, order.Status), rest))
+		i18n.Sentences(ctx, recorded(ctx, acted, started), fmt.Sprintf("Order %s is %s.", id, order.Status), rest))
+}
+
+// recorded names the effect of the wish: a cancel may or may not be a refund. A repeated cancel has none.
+func recorded(ctx context.Context, order *reconcile.Order, since reconcile.Instant) string {
+	for _, entry := range slices.Backward(order.History) {
+		if entry.Deed != nil && entry.At >= since {
+			return "Recorded: " + i18n.Word(ctx, entry.Deed.Effect) + "."
+		}
+	}
+	return ""
 }
 
 func actOnMany(ctx context.Context, cmd *cli.Command, p *program, kind reconcile.WishKind, selection bulk.Selection) error {

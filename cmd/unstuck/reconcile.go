@@ -52,7 +52,8 @@ func checkProviders(cmd *cli.Command, p *program) error {
 		}
 	}
 	if len(missing) > 0 {
-		remark(cmd, "These settings lack %s. Calls there are left to the server.", strings.Join(missing, ", "))
+		remark(cmd, "The server has providers or endpoints that these settings lack: %s. Calls to them are left to it, "+
+			"unless this command gets the same --config or variables as serve.", strings.Join(missing, ", "))
 	}
 	return nil
 }

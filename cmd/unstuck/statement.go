@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -147,7 +149,18 @@ func explainFinding(ctx context.Context, cmd *cli.Command, p *program) error {
 	if err != nil {
 		return err
 	}
-	return service.Explain(ctx, provider, args[0], args[1], commandActor())
+	finding, note := args[0], args[1]
+	if err := service.Explain(ctx, provider, finding, note, commandActor()); reconcile.DenialOf(err) == reconcile.DeniedNotFound {
+		return fmt.Errorf("%w; the column FINDING of unstuck statement report has the ids", err)
+	} else if err != nil {
+		return err
+	}
+	if strings.TrimSpace(note) == "" {
+		say(cmd, "Finding %s is unexplained again.", finding)
+	} else {
+		say(cmd, "Explained finding %s.", finding)
+	}
+	return nil
 }
 
 func statementProvider(cmd *cli.Command, service *statement.Service) (string, error) {

@@ -72,13 +72,17 @@ func TestStatementAndTotalsCommands(t *testing.T) {
 		assert.Contains(t, shell(0, file, "statement", "import", "-"), "already imported")
 		assert.Contains(t, shell(0, "", "statement", "list"), "1 pay standard input mapped 1")
 		assert.Equal(t, reconcile.CauseStatementMismatch, cause())
+		assert.Contains(t, shell(exitFailure, "", "order", "retry", "a"), "Find the line under Statements.")
 
 		assert.Contains(t, shell(exitNeedPerson, "", "statement", "report"),
 			"Our total ours 1 500 Amount differs amount_differs 1 -50 Their total theirs 1 450 Unexplained remainder unexplained 1 -50")
 		assert.Contains(t, shell(exitNeedPerson, "", "statement", "report", "--json"), `"verdict":"unexplained"`)
 		_, row, _ := strings.Cut(shell(exitNeedPerson, "", "statement", "report", "--csv"), "pay,amount_differs,")
 		finding, _, _ := strings.Cut(row, ",")
-		shell(0, "", "statement", "explain", finding, "A coupon")
+		assert.Contains(t, shell(exitFailure, "", "statement", "explain", "a", "A coupon"), "the column FINDING")
+		assert.Contains(t, shell(exitUsage, "", "statement", "explain", finding, "A", "coupon"), "quotes")
+		assert.Contains(t, shell(0, "", "statement", "explain", finding, ""), "unexplained again")
+		assert.Contains(t, shell(0, "", "statement", "explain", finding, "A coupon"), "Explained finding "+finding)
 		assert.Contains(t, shell(0, "", "statement", "report"), "A coupon")
 		assert.Empty(t, cause())
 

@@ -8,7 +8,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"unstuck/reconcile/alert"
-	matching "unstuck/reconcile/statement"
+	"unstuck/reconcile/statement"
 )
 
 // AlertBoard reads the state of alerts.
@@ -38,7 +38,7 @@ func (s *Store) SaveAlertBoard(ctx context.Context, board alert.Board) (bool, er
 // StatementDifferences sums the unexplained items of each provider's latest match. Their money is
 // the gap between the two sides, or the provider's side where the currencies differ.
 func (s *Store) StatementDifferences(ctx context.Context) (shares []alert.Share, err error) {
-	unexplained := slices.DeleteFunc(slices.Clone(matching.Lines), func(l matching.Line) bool { return !l.IsUnexplained() })
+	unexplained := slices.DeleteFunc(slices.Clone(statement.Lines), func(l statement.Line) bool { return !l.IsUnexplained() })
 	query, args, err := sqlx.In(`
 		SELECT provider AS subject, currency, CAST(sum(items) AS bigint) AS count, CAST(sum(abs(gap)) AS bigint) AS amount
 		FROM (

@@ -9,15 +9,15 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"unstuck/reconcile"
-	matching "unstuck/reconcile/statement"
+	"unstuck/reconcile/statement"
 )
 
 // Statements returns the part of the store that keeps statements and their matches.
-func (s *Store) Statements() matching.Store { return statementRecords{s} }
+func (s *Store) Statements() statement.Store { return statementRecords{s} }
 
 type statementRecords struct{ *Store }
 
-func (s statementRecords) BeginImport(ctx context.Context, i matching.Import) (id int64, err error) {
+func (s statementRecords) BeginImport(ctx context.Context, i statement.Import) (id int64, err error) {
 	summary, err := json.Marshal(i)
 	if err != nil {
 		return 0, err
@@ -42,7 +42,7 @@ func markStale(ctx context.Context, tx *sqlx.Tx, provider string) error {
 	return err
 }
 
-func (s statementRecords) PublishImport(ctx context.Context, i matching.Import, entry reconcile.AuditEntry) (id int64, err error) {
+func (s statementRecords) PublishImport(ctx context.Context, i statement.Import, entry reconcile.AuditEntry) (id int64, err error) {
 	err = s.transact(ctx, func(tx *sqlx.Tx) error {
 		if err := markStale(ctx, tx, i.Provider); err != nil {
 			return err
@@ -67,19 +67,19 @@ type statementImportRow struct {
 	Provider, Summary string
 }
 
-func (r statementImportRow) read() (matching.Import, error) {
-	i := matching.Import{ID: r.ID, Provider: r.Provider, Digest: r.Digest}
+func (r statementImportRow) read() (statement.Import, error) {
+	i := statement.Import{ID: r.ID, Provider: r.Provider, Digest: r.Digest}
 	err := json.Unmarshal([]byte(r.Summary), &i)
 	return i, err
 }
 
-func (s statementRecords) RemoveImport(ctx context.Context, id int64, entry reconcile.AuditEntry) (removed matching.Import, err error) {
+func (s statementRecords) RemoveImport(ctx context.Context, id int64, entry reconcile.AuditEntry) (removed statement.Import, err error) {
 	err = s.transact(ctx, func(tx *sqlx.Tx) error {
 		var row statementImportRow
 		err := tx.GetContext(ctx, &row, tx.Rebind(`UPDATE statement_imports SET state = 'removed' WHERE id = ? AND state = 'shown'
 			RETURNING id, digest, provider, summary`), id)
 		if errors.Is(err, sql.ErrNoRows) {
-			return matching.NoImport(id)
+			return statement.NoImport(id)
 		} else if err != nil {
 			return err
 		}
@@ -95,7 +95,7 @@ func (s statementRecords) RemoveImport(ctx context.Context, id int64, entry reco
 	return removed, err
 }
 
-func (s statementRecords) Imports(ctx context.Context, provider string, after reconcile.Cursor, limit int) (page reconcile.Page[matching.Import], err error) {
+func (s statementRecords) Imports(ctx context.Context, provider string, after reconcile.Cursor, limit int) (page reconcile.Page[statement.Import], err error) {
 	before, err := idBefore(after)
 	if err != nil || !reconcile.IsText(provider) {
 		return page, err
@@ -107,17 +107,17 @@ func (s statementRecords) Imports(ctx context.Context, provider string, after re
 	limit = pageSize(limit)
 	err = s.list(ctx, &rows, `SELECT id, digest, provider, summary FROM statement_imports WHERE `+where.sql()+` ORDER BY id DESC LIMIT ?`,
 		append(where.args, limit+1)...)
-	imports := make([]matching.Import, len(rows))
+	imports := make([]statement.Import, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
 		imports[i], err = rows[i].read()
 	}
-	return cut(imports, limit, func(i matching.Import) reconcile.Cursor { return idCursor(i.ID) }), err
+	return cut(imports, limit, func(i statement.Import) reconcile.Cursor { return idCursor(i.ID) }), err
 }
 
 func (s statementRecords) ImportBlocks(ctx context.Context, id int64, visit func(block []byte) error) error {
 	const perRead = 16
 	for after := int64(0); ; {
-		var blocks []matching.Block
+		var blocks []statement.Block
 		err := s.list(ctx, &blocks, `SELECT position, data FROM statement_rows WHERE import_id = ? AND position > ? ORDER BY position LIMIT ?`, id, after, perRead)
 		for i := 0; i < len(blocks) && err == nil; i++ {
 			var block []byte

@@ -8,7 +8,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"unstuck/reconcile"
-	matching "unstuck/reconcile/statement"
+	"unstuck/reconcile/statement"
 )
 
 // ledgerPage is how many movements one query reads, so that it holds no snapshot and no processor
@@ -76,12 +76,12 @@ func (s statementRecords) listAmong(ctx context.Context, dest any, query string,
 	return s.list(ctx, dest, query, args...)
 }
 
-func (s statementRecords) OrderLeads(ctx context.Context, provider string, sort matching.IDSort, ids []string) (map[string][]matching.Lead, error) {
-	if sort == matching.ByRequestOrTransaction {
+func (s statementRecords) OrderLeads(ctx context.Context, provider string, sort statement.IDSort, ids []string) (map[string][]statement.Lead, error) {
+	if sort == statement.ByRequestOrTransaction {
 		return s.keyLeads(ctx, provider, ids)
 	}
 	column := "id"
-	if sort == matching.ByShopReference {
+	if sort == statement.ByShopReference {
 		column = "reference"
 	}
 	var rows []struct {
@@ -91,14 +91,14 @@ func (s statementRecords) OrderLeads(ctx context.Context, provider string, sort 
 	// Of orders with one reference, the live one comes last. A tombstone's time is negated.
 	err := s.listAmong(ctx, &rows, `SELECT `+column+` AS lead, id, abs(created_at) AS at FROM orders WHERE `+column+` IN (?) AND payment_provider = ?
 		ORDER BY reference_freed DESC, abs(created_at), id`, ids, provider)
-	leads := make(map[string][]matching.Lead, len(rows))
+	leads := make(map[string][]statement.Lead, len(rows))
 	for _, r := range rows {
-		leads[r.Lead] = append(leads[r.Lead], matching.Lead{OrderID: r.ID, PlacedAt: r.At})
+		leads[r.Lead] = append(leads[r.Lead], statement.Lead{OrderID: r.ID, PlacedAt: r.At})
 	}
 	return leads, err
 }
 
-func (s statementRecords) keyLeads(ctx context.Context, provider string, ids []string) (map[string][]matching.Lead, error) {
+func (s statementRecords) keyLeads(ctx context.Context, provider string, ids []string) (map[string][]statement.Lead, error) {
 	hashes := make([]int64, len(ids))
 	for i, id := range ids {
 		hashes[i] = keyHash(id)
@@ -109,7 +109,7 @@ func (s statementRecords) keyLeads(ctx context.Context, provider string, ids []s
 	}
 	err := s.listAmong(ctx, &rows, `SELECT o.id, o.progress FROM order_keys k CROSS JOIN orders o
 		WHERE o.id = k.order_id AND k.hash IN (?) AND o.payment_provider = ? ORDER BY abs(o.created_at) DESC`, hashes, provider)
-	leads := map[string][]matching.Lead{}
+	leads := map[string][]statement.Lead{}
 	for _, row := range rows {
 		var progress reconcile.Progress
 		if cbor.Unmarshal(row.Progress, &progress) != nil {
@@ -117,7 +117,7 @@ func (s statementRecords) keyLeads(ctx context.Context, provider string, ids []s
 		}
 		for _, r := range progress.Requests {
 			if r.Line == reconcile.PaymentLine {
-				order := []matching.Lead{{OrderID: row.ID}}
+				order := []statement.Lead{{OrderID: row.ID}}
 				leads[r.ID], leads[r.TransactionID] = order, order
 			}
 		}
@@ -126,16 +126,16 @@ func (s statementRecords) keyLeads(ctx context.Context, provider string, ids []s
 	return leads, err
 }
 
-func (s statementRecords) OrderStates(ctx context.Context, orderIDs []string) (map[string]matching.OrderState, error) {
+func (s statementRecords) OrderStates(ctx context.Context, orderIDs []string) (map[string]statement.OrderState, error) {
 	var rows []struct {
 		ID     string
 		Status reconcile.Status
 		reconcile.Money
 	}
 	err := s.listAmong(ctx, &rows, `SELECT id, status, amount, currency FROM orders WHERE id IN (?)`, orderIDs)
-	states := make(map[string]matching.OrderState, len(rows))
+	states := make(map[string]statement.OrderState, len(rows))
 	for _, r := range rows {
-		states[r.ID] = matching.OrderState{Status: r.Status, Money: r.Money}
+		states[r.ID] = statement.OrderState{Status: r.Status, Money: r.Money}
 	}
 	return states, err
 }

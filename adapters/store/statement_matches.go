@@ -12,10 +12,10 @@ import (
 
 	"unstuck/reconcile"
 	"unstuck/reconcile/calendar"
-	matching "unstuck/reconcile/statement"
+	"unstuck/reconcile/statement"
 )
 
-func (s statementRecords) Standing(ctx context.Context, provider string) (standing matching.Standing, err error) {
+func (s statementRecords) Standing(ctx context.Context, provider string) (standing statement.Standing, err error) {
 	var result string
 	err = s.reader.QueryRowContext(ctx, s.reader.Rebind(`SELECT version, stale, result FROM statement_standings WHERE provider = ?`), provider).
 		Scan(&standing.Version, &standing.Stale, &result)
@@ -27,7 +27,7 @@ func (s statementRecords) Standing(ctx context.Context, provider string) (standi
 	return standing, err
 }
 
-func (s statementRecords) Groups(ctx context.Context, provider string, p calendar.Period) (groups []matching.Group, err error) {
+func (s statementRecords) Groups(ctx context.Context, provider string, p calendar.Period) (groups []statement.Group, err error) {
 	rows, err := s.reader.QueryContext(ctx, s.reader.Rebind(`
 		SELECT g.id, g.line, g.our_day, g.their_day, g.our_currency, g.their_currency, g.items, g.ours, g.theirs, g.digest,
 			coalesce(noted.items, 0), coalesce(noted.ours, 0), coalesce(noted.theirs, 0)
@@ -42,7 +42,7 @@ func (s statementRecords) Groups(ctx context.Context, provider string, p calenda
 	}
 	defer rows.Close()
 	for rows.Next() {
-		var g matching.Group
+		var g statement.Group
 		err := rows.Scan(&g.ID, &g.Line, &g.OurDay, &g.TheirDay, &g.OurCurrency, &g.TheirCurrency, &g.Items, &g.Ours, &g.Theirs, &g.Digest,
 			&g.Noted.Items, &g.Noted.Ours, &g.Noted.Theirs)
 		if err != nil {
@@ -53,7 +53,7 @@ func (s statementRecords) Groups(ctx context.Context, provider string, p calenda
 	return groups, rows.Err()
 }
 
-func (s statementRecords) StageGroups(ctx context.Context, run matching.Run, groups []matching.Group, blocks []matching.Block) error {
+func (s statementRecords) StageGroups(ctx context.Context, run statement.Run, groups []statement.Group, blocks []statement.Block) error {
 	packed := make([][]byte, len(blocks))
 	for i, b := range blocks {
 		packed[i] = deflate(b.Data)
@@ -78,7 +78,7 @@ func (s statementRecords) StageGroups(ctx context.Context, run matching.Run, gro
 	})
 }
 
-func (s statementRecords) CommitMatch(ctx context.Context, run matching.Run, staged int, retired []int64, standing matching.Standing) error {
+func (s statementRecords) CommitMatch(ctx context.Context, run statement.Run, staged int, retired []int64, standing statement.Standing) error {
 	result, err := json.Marshal(standing)
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func (s statementRecords) CommitMatch(ctx context.Context, run matching.Run, sta
 			}
 			changed, err := execOn(ctx, tx, query, args...)
 			if err == nil && changed != int64(want) {
-				return matching.ErrOvertaken
+				return statement.ErrOvertaken
 			}
 			return err
 		}
@@ -110,7 +110,7 @@ func (s statementRecords) CommitMatch(ctx context.Context, run matching.Run, sta
 	})
 }
 
-func (s statementRecords) GroupBlocks(ctx context.Context, group, from int64, limit int) ([]matching.Block, error) {
+func (s statementRecords) GroupBlocks(ctx context.Context, group, from int64, limit int) ([]statement.Block, error) {
 	var rows []struct {
 		Position int64
 		Data     []byte
@@ -121,19 +121,19 @@ func (s statementRecords) GroupBlocks(ctx context.Context, group, from int64, li
 	err := s.list(ctx, &rows, `SELECT i.position, i.data, coalesce(n.note, '') AS note, coalesce(n.noted_by, '') AS noted_by, coalesce(n.at, 0) AS at
 		FROM statement_items i LEFT JOIN statement_notes n ON n.finding = i.finding AND n.provider = (SELECT provider FROM statement_groups WHERE id = ?)
 		WHERE i.group_id = ? AND i.position >= ? AND i.position < ? ORDER BY i.position`, group, group, from, from+int64(limit))
-	blocks := make([]matching.Block, len(rows))
+	blocks := make([]statement.Block, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
 		r := rows[i]
-		blocks[i] = matching.Block{Group: group, Position: r.Position, Note: matching.Note{Text: r.Note, By: r.NotedBy, At: r.At}}
+		blocks[i] = statement.Block{Group: group, Position: r.Position, Note: statement.Note{Text: r.Note, By: r.NotedBy, At: r.At}}
 		blocks[i].Data, err = inflate(r.Data)
 	}
 	return blocks, err
 }
 
-func (s statementRecords) EachBlockIDs(ctx context.Context, provider string, visit func(matching.Block) error) error {
+func (s statementRecords) EachBlockIDs(ctx context.Context, provider string, visit func(statement.Block) error) error {
 	const perRead = 64
-	for last := (matching.Block{}); ; {
-		var blocks []matching.Block
+	for last := (statement.Block{}); ; {
+		var blocks []statement.Block
 		err := s.list(ctx, &blocks, `SELECT group_id AS "group", position, ids FROM statement_items i WHERE (group_id, position) > (?, ?)
 			AND EXISTS (SELECT 1 FROM statement_groups g WHERE g.id = i.group_id AND g.shown AND g.provider = ? LIMIT 1 OFFSET 0)
 			ORDER BY group_id, position LIMIT ?`, last.Group, last.Position, provider, perRead)
@@ -146,7 +146,7 @@ func (s statementRecords) EachBlockIDs(ctx context.Context, provider string, vis
 	}
 }
 
-func (s statementRecords) SaveNote(ctx context.Context, provider, finding string, note matching.Note, entry reconcile.AuditEntry) error {
+func (s statementRecords) SaveNote(ctx context.Context, provider, finding string, note statement.Note, entry reconcile.AuditEntry) error {
 	gone := reconcile.Deny(reconcile.DeniedNotFound, "there is no such finding; a later match may have closed it")
 	if !reconcile.IsText(finding) {
 		return gone
@@ -192,7 +192,7 @@ func (s statementRecords) FlagsDue(ctx context.Context, provider string, raised 
 	return orderIDs, err
 }
 
-func (s statementRecords) RecordFlags(ctx context.Context, provider string, orderIDs []string, state matching.FlagState) error {
+func (s statementRecords) RecordFlags(ctx context.Context, provider string, orderIDs []string, state statement.FlagState) error {
 	if len(orderIDs) == 0 {
 		return nil
 	}
@@ -200,9 +200,9 @@ func (s statementRecords) RecordFlags(ctx context.Context, provider string, orde
 		` ON CONFLICT (provider, order_id) DO UPDATE SET certain = excluded.certain`
 	var args []any
 	for _, id := range orderIDs {
-		args = append(args, provider, id, state == matching.FlagRaised)
+		args = append(args, provider, id, state == statement.FlagRaised)
 	}
-	if state == matching.FlagCleared {
+	if state == statement.FlagCleared {
 		var err error
 		if query, args, err = sqlx.In(`DELETE FROM statement_flags WHERE provider = ? AND order_id IN (?)`, provider, orderIDs); err != nil {
 			return err

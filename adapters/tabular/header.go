@@ -111,9 +111,6 @@ type Column struct {
 // Present reports whether the file has the column.
 func (c Column) Present() bool { return c.number > 0 }
 
-// Header returns the column names, as the file spells them.
-func (r *Reader) Header() []string { return slices.Clone(r.header.names) }
-
 // Has reports whether the file has a column under any of the names.
 func (r *Reader) Has(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(r.header.folded, Fold(name)) })

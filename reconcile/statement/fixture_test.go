@@ -55,7 +55,7 @@ func newShop(t testing.TB, db *store.Store) *shop {
 
 func (s *shop) service(records statement.Store, zone *time.Location) *statement.Service {
 	return statement.New(statement.Options{
-		Store: records, Flagger: s, Zone: zone, Now: func() reconcile.Instant { return s.now },
+		Store: records, Flagger: s, Zone: zone, Clock: func() reconcile.Instant { return s.now },
 		Providers: map[string]statement.Terms{s.provider: {Lag: 24 * time.Hour, Zone: time.UTC}},
 	})
 }

@@ -32,14 +32,14 @@ func (s *Service) Explain(ctx context.Context, provider, finding, note string, a
 	if err := s.CheckProvider(provider); err != nil {
 		return err
 	}
-	target := "finding " + printable(finding, 40)
+	target := "finding " + reconcile.OneLine(finding, 40)
 	if err := s.permit(ctx, actor, ActionExplain, target); err != nil {
 		return err
 	}
 	if utf8.RuneCountInString(note) > MaxNoteRunes {
 		return reconcile.Deny(reconcile.DeniedInvalid, "a note may have %d characters; shorten it", MaxNoteRunes)
 	}
-	note = strings.TrimSpace(printable(note, MaxNoteRunes))
+	note = strings.TrimSpace(reconcile.OneLine(note, MaxNoteRunes))
 	entry := s.entry(actor, ActionExplain, target, note)
 	if err := s.store.SaveNote(ctx, provider, finding, Note{Text: note, By: actor.Name, At: entry.At}, entry); err != nil {
 		return err

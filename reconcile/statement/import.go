@@ -9,9 +9,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"unstuck/reconcile"
 	"unstuck/reconcile/calendar"
@@ -91,7 +89,7 @@ func (s *Service) Import(ctx context.Context, u Upload) (Receipt, error) {
 	if err := s.checkUpload(ctx, u); err != nil {
 		return Receipt{}, err
 	}
-	i := Import{Provider: u.Provider, Name: printable(u.File.Name, maxNameRunes), By: u.Actor.Name, At: s.now(), Covers: u.Covers, KeyedBy: u.File.KeyedBy}
+	i := Import{Provider: u.Provider, Name: reconcile.OneLine(u.File.Name, maxNameRunes), By: u.Actor.Name, At: s.now(), Covers: u.Covers, KeyedBy: u.File.KeyedBy}
 	rows := spool{pace: new(pace.Pacer)}
 	defer rows.close()
 	var err error
@@ -277,15 +275,6 @@ func checkKeys(ctx context.Context, rows *spool) error {
 		fix = "if both are real, add a column that tells them apart to the mapping's key"
 	}
 	return reconcile.Deny(reconcile.DeniedInvalid, "line %d has the same key as line %d, %q; %s", repeat.FileLine, original, repeat.Key, fix)
-}
-
-func printable(text string, runes int) string {
-	return fmt.Sprintf("%.*s", runes, strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text))
 }
 
 // Remove takes an import out, and matches what is left. Rows that other files also have stay.

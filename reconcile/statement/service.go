@@ -86,8 +86,8 @@ type Options struct {
 	Providers map[string]Terms
 	// Zone is the shop's time zone, in which periods are given.
 	Zone *time.Location
-	// Now is the clock. The default is the real one.
-	Now func() reconcile.Instant
+	// Clock is the clock. The default is the real one.
+	Clock func() reconcile.Instant
 }
 
 // A Service imports statements, matches them and reports on them. It never moves money.
@@ -103,10 +103,10 @@ type Service struct {
 
 // New makes a service.
 func New(o Options) *Service {
-	if o.Now == nil {
-		o.Now = reconcile.Now
+	if o.Clock == nil {
+		o.Clock = reconcile.Now
 	}
-	return &Service{store: o.Store, flagger: o.Flagger, providers: o.Providers, zone: o.Zone, now: o.Now, turn: make(chan struct{}, 1)}
+	return &Service{store: o.Store, flagger: o.Flagger, providers: o.Providers, zone: o.Zone, now: o.Clock, turn: make(chan struct{}, 1)}
 }
 
 // Providers names the providers whose statements can be imported.

@@ -91,11 +91,12 @@ func (s *Store) connectFirst(ctx context.Context) error {
 // tokens and password hashes. SQLite gives its side files the same mode.
 func createPrivately(path string) error {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if errors.Is(err, fs.ErrExist) {
+	switch {
+	case errors.Is(err, fs.ErrExist):
 		return nil
-	} else if errors.Is(err, fs.ErrNotExist) {
+	case errors.Is(err, fs.ErrNotExist):
 		return noFolderFor(path)
-	} else if err != nil {
+	case err != nil:
 		return fmt.Errorf("create the database: %w", err)
 	}
 	return file.Close()

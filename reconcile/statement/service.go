@@ -86,7 +86,7 @@ type Options struct {
 	Providers map[string]Terms
 	// Zone is the shop's time zone, in which periods are given.
 	Zone *time.Location
-	// Clock is the clock. The default is the real one.
+	// Clock defaults to the real one.
 	Clock func() reconcile.Instant
 }
 

@@ -210,6 +210,11 @@ func (o *Order) Request(id string) *Request {
 	return nil
 }
 
+// UsedRequests leaves out the ids that a restore only looked for, and that nobody had sent.
+func (o *Order) UsedRequests() []Request {
+	return slices.DeleteFunc(slices.Clone(o.Requests), func(r Request) bool { return r.Unused })
+}
+
 // Shipped counts the items that are proven to have shipped.
 func (o *Order) Shipped() (lines int) {
 	for line := 1; line < o.Lines(); line++ {

@@ -121,7 +121,7 @@ func (v Order) canAsk(r reconcile.Request) bool {
 
 // byLine returns the requests with the payment's first.
 func byLine(o *reconcile.Order) []reconcile.Request {
-	return slices.SortedStableFunc(slices.Values(o.Requests), func(a, b reconcile.Request) int { return a.Line - b.Line })
+	return slices.SortedStableFunc(slices.Values(o.UsedRequests()), func(a, b reconcile.Request) int { return a.Line - b.Line })
 }
 
 // An agreement is how a provider's latest answer compares with our record.

@@ -123,3 +123,9 @@ func TestBarsStartOnTheReadersHours(t *testing.T) {
 	assert.Equal(t, time.Date(2027, 1, 1, 12, 0, 0, 0, kathmandu).UTC(), period.From.Time())
 	assert.Equal(t, time.Date(2027, 1, 8, 12, 0, 0, 0, kathmandu).UTC(), period.To.Time())
 }
+
+func TestAnIDThatARestoreOnlyLookedForIsNoRequest(t *testing.T) {
+	var o reconcile.Order
+	o.Requests = []reconcile.Request{{ID: "item", Line: 1}, {ID: "looked-for", Line: 1, Unused: true}, {ID: "payment"}}
+	assert.Equal(t, []reconcile.Request{o.Requests[2], o.Requests[0]}, byLine(&o))
+}

@@ -126,9 +126,10 @@ func timeOf(at reconcile.Instant) time.Time {
 }
 
 func requestsOf(o *reconcile.Order) []Request {
-	requests := make([]Request, len(o.Requests))
-	for i := range o.Requests {
-		r := &o.Requests[i]
+	used := o.UsedRequests()
+	requests := make([]Request, len(used))
+	for i := range used {
+		r := &used[i]
 		requests[i] = Request{r.ID, o.ProviderOf(r.Line), r.Line, r.Position(), r.TransactionID, timeOf(r.ExpiresAt)}
 	}
 	return requests

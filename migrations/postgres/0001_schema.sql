@@ -8,26 +8,27 @@ CREATE TABLE shared_values (
 );
 
 -- An order's requests, outbox and history live in its row, so that a save writes one row.
--- Free room in each page lets the row grow with no new index entries.
+-- Free room in each page lets the row grow with no new index entries. What never changes comes
+-- first, since the log leaves out the start that a new version shares with the old one.
 CREATE TABLE orders (
     id               text COLLATE "C" PRIMARY KEY,
-    version          bigint NOT NULL,
     user_id          text COLLATE "C" NOT NULL,
     reference        text COLLATE "C",
-    reference_freed  boolean NOT NULL DEFAULT false,
     adopted_id       text COLLATE "C",
     currency         text COLLATE "C" NOT NULL,
-    amount           bigint NOT NULL,
     payment_provider text COLLATE "C" NOT NULL,
     stock_provider   text COLLATE "C" NOT NULL,
-    status           text NOT NULL,
-    reason           text,
+    spec             text NOT NULL, -- JSON
+    amount           bigint NOT NULL,
     created_at       bigint NOT NULL,
-    updated_at       bigint NOT NULL,
     due_at           bigint, -- null once nothing more will happen by itself
+    version          bigint NOT NULL,
+    updated_at       bigint NOT NULL,
+    reference_freed  boolean NOT NULL DEFAULT false,
     undelivered      boolean NOT NULL DEFAULT false,
     repaired         boolean NOT NULL DEFAULT false,
-    spec             text NOT NULL, -- JSON
+    status           text NOT NULL,
+    reason           text,
     pending          text NOT NULL DEFAULT '', -- JSON, for the view pending_requests
     progress         bytea NOT NULL, -- CBOR
     history          bytea NOT NULL, -- CBOR

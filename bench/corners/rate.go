@@ -9,19 +9,29 @@ import (
 	"unstuck/bench/rig"
 )
 
-// timeRate plays the throughput scenario on an empty database, and then on this one.
+// rateRounds evens out the machine, whose speed drifts by more than the two rates differ.
+const rateRounds = 5
+
+// timeRate plays the throughput scenario on an empty database and on this one, in turns.
 func (s *shop) timeRate(ctx context.Context) error {
-	empty, err := s.empty(ctx, "empty", column{s.engine, 0})
-	if err != nil {
-		return err
+	var shares []float64
+	for range rateRounds {
+		empty, err := s.empty(ctx, "empty", column{s.engine, 0})
+		if err != nil {
+			return err
+		}
+		emptyRate, err := empty.play(ctx)
+		if err != nil {
+			return err
+		}
+		rate, err := s.play(ctx)
+		if err != nil {
+			return err
+		}
+		shares = append(shares, 100*rate/emptyRate)
 	}
-	emptyRate, err := empty.play(ctx)
-	if err != nil {
-		return err
-	}
-	rate, err := s.play(ctx)
-	s.record(largeRate, 100*rate/emptyRate)
-	return err
+	s.record(largeRate, rig.Percentile(shares, 50))
+	return nil
 }
 
 // A meter is what a PostgreSQL server has used so far.

@@ -131,8 +131,9 @@ type Milestone string
 const (
 	MilestoneCompleted Milestone = "completed"
 	MilestoneCanceled  Milestone = "canceled"
-	// MilestoneStuck: an order became stuck for the first time.
-	MilestoneStuck Milestone = "stuck"
+	// An order is stuck while it has reached MilestoneStuck once more than MilestoneUnstuck.
+	MilestoneStuck   Milestone = "stuck"
+	MilestoneUnstuck Milestone = "unstuck"
 	// MilestoneRepaired: an order that had been stuck became final, and no person acted on it.
 	MilestoneRepaired Milestone = "repaired"
 )

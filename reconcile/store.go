@@ -24,8 +24,10 @@ type Save struct {
 // Milestones lists those that the order reaches with this save.
 func (s *Save) Milestones() []Milestone {
 	var reached []Milestone
-	if s.After.Troubled && !s.Before.Troubled {
+	if was, is := s.Before.Stuck.Cause != "", s.After.Stuck.Cause != ""; is && !was {
 		reached = append(reached, MilestoneStuck)
+	} else if was && !is {
+		reached = append(reached, MilestoneUnstuck)
 	}
 	if s.After.Status.Final() && !s.Before.Status.Final() {
 		reached = append(reached, Milestone(s.After.Status))

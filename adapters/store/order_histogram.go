@@ -2,23 +2,22 @@ package store
 
 import (
 	"context"
-	"math"
+	"fmt"
 	"time"
 
 	"unstuck/reconcile"
 )
 
 // CountOrdersOverTime splits the count of a filter by when its orders were created, in steps from
-// its From up to its To. It reads an index entry for each order, unless the counters can tell.
+// its From up to its To. It reads only counters, so the times must be whole slots of activity.
 func (s *Store) CountOrdersOverTime(ctx context.Context, f reconcile.Filter, step time.Duration) ([]int64, error) {
-	var rows []struct{ Step, Orders int64 }
-	from, length := parameter(int64(f.From)), parameter(step.Milliseconds())
-	query := fill(`SELECT (created_at - @) / @ AS step, count(*) AS orders FROM @ GROUP BY 1`, from, length, s.countSource(f, math.MaxInt32))
-	if milestone := milestoneOf(f); milestone != "" && inWholeSlots(f, step) {
-		query = fill(`SELECT (created - @) / @ AS step, CAST(sum(orders) AS bigint) AS orders FROM activity WHERE @ GROUP BY 1`,
-			from, length, fragment{`milestone = ? AND created >= ? AND created < ?`, []any{milestone, f.From, f.To}})
+	in, out := milestonesOf(f)
+	if in == "" || slotOf(f.From) != int64(f.From) || step%reconcile.ActivitySlot != 0 {
+		return nil, fmt.Errorf("no counter has %+v in steps of %s", f, step)
 	}
-	err := s.list(ctx, &rows, query.sql, query.args...)
+	var rows []struct{ Step, Orders int64 }
+	err := s.list(ctx, &rows, `SELECT (created - ?) / ? AS step, CAST(sum(CASE milestone WHEN ? THEN orders ELSE -orders END) AS bigint) AS orders
+		FROM activity WHERE milestone IN (?, ?) AND created >= ? AND created < ? GROUP BY 1`, f.From, step.Milliseconds(), in, in, out, f.From, f.To)
 	counts := make([]int64, (f.To.Sub(f.From)+step-1)/step)
 	for _, row := range rows {
 		counts[row.Step] = row.Orders
@@ -26,21 +25,19 @@ func (s *Store) CountOrdersOverTime(ctx context.Context, f reconcile.Filter, ste
 	return counts, err
 }
 
-// milestoneOf returns the milestone that a filter's orders have reached, if it asks for no more.
-func milestoneOf(f reconcile.Filter) reconcile.Milestone {
+// milestonesOf returns the milestones, if there are any, at which an order enters and leaves a filter.
+func milestonesOf(f reconcile.Filter) (in, out reconcile.Milestone) {
 	f.From, f.To = 0, 0
 	switch f {
 	case reconcile.Filter{Status: reconcile.Completed}:
-		return reconcile.MilestoneCompleted
+		return reconcile.MilestoneCompleted, ""
 	case reconcile.Filter{Status: reconcile.Canceled}:
-		return reconcile.MilestoneCanceled
+		return reconcile.MilestoneCanceled, ""
 	case reconcile.Filter{Repaired: true}:
-		return reconcile.MilestoneRepaired
+		return reconcile.MilestoneRepaired, ""
+	case reconcile.Filter{Attention: reconcile.AnyStuck}:
+		return reconcile.MilestoneStuck, reconcile.MilestoneUnstuck
 	default:
-		return ""
+		return "", ""
 	}
-}
-
-func inWholeSlots(f reconcile.Filter, step time.Duration) bool {
-	return slotOf(f.From) == int64(f.From) && slotOf(f.To) == int64(f.To) && step%reconcile.ActivitySlot == 0
 }

@@ -202,7 +202,7 @@ func TestAnOrderThatEndsLeavesNoOpenWorkAndIsCounted(t *testing.T) {
 			require.Equal(t, reconcile.Activity{Milestone: a.Milestone, Provider: "pay", Currency: "KWD", Orders: 1, Amount: 1250}, a)
 			milestones = append(milestones, a.Milestone)
 		}
-		require.Equal(t, []reconcile.Milestone{"completed", "repaired", "stuck"}, milestones)
+		require.Equal(t, []reconcile.Milestone{"completed", "repaired", "stuck", "unstuck"}, milestones)
 	})
 }
 

@@ -58,7 +58,7 @@ func TestEachNumberOfTheChartOpensExactlyItsOrders(t *testing.T) {
 		site.Busy()
 		site.Sandbox.RecoverUser("buyer-ord-authorize")
 		site.Await("ord-authorize", consoletest.Closed)
-		for id, age := range map[string]time.Duration{"settled-hours-later": 3 * time.Hour, "older-than-the-chart": 8 * 24 * time.Hour} {
+		for id, age := range map[string]time.Duration{"settled-hours-later": 5 * time.Hour, "older-than-the-chart": 8 * 24 * time.Hour} {
 			o := &reconcile.Order{Spec: consoletest.Checkout(id).Spec, Version: 1, CreatedAt: reconcile.Now().Add(-age), UpdatedAt: reconcile.Now()}
 			o.Status, o.DueAt = reconcile.Completed, reconcile.Never
 			require.NoError(t, site.Store.Save(t.Context(), reconcile.Save{Before: &reconcile.Order{}, After: o}))

@@ -52,12 +52,13 @@ func (s *shop) readMeter(ctx context.Context) (m meter, err error) {
 	return m, err
 }
 
-// play returns the rate of orders, and on PostgreSQL records what each cost.
+// play returns the rate of orders, and on PostgreSQL records what each cost the first time.
 func (s *shop) play(ctx context.Context) (float64, error) {
 	sc := driver.Throughput
 	sc.Orders /= s.Shrink
 	player := driver.Player{Command: []string{s.Binary, "serve"}, Database: s.database, Log: s.logPath(), Env: s.seededEnv()}
-	if s.postgres == nil {
+	// Later rounds would be charged for the vacuum that follows the first.
+	if _, costed := s.figures.values[cell{costRate, s.column}]; costed || s.postgres == nil {
 		result, err := driver.Play(ctx, sc, player)
 		return result.OrdersPerSecond, err
 	}

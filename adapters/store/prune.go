@@ -93,10 +93,9 @@ func (s *Store) shrinkOrders(ctx context.Context, before reconcile.Instant, cond
 		}
 		last = rows[len(rows)-1]
 		changed, err := s.rewriteOrders(ctx, readable(rows), shrink)
-		if err != nil {
+		if count += changed; err != nil || len(rows) < ordersPerPrune {
 			return count, err
 		}
-		count += changed
 	}
 }
 
@@ -133,7 +132,10 @@ func (s *Store) rewriteOrders(ctx context.Context, orders []*reconcile.Order, sh
 		}
 		return s.dropKeys(ctx, tx, saved, spareKeys)
 	})
-	return int64(len(saved)), err
+	if err != nil {
+		return 0, err
+	}
+	return int64(len(saved)), nil
 }
 
 func (s *Store) dropKeys(ctx context.Context, tx *sqlx.Tx, orderIDs []string, keys map[string][]int64) error {

@@ -110,12 +110,3 @@ func (d *decision) mayHaveShippedUntold() bool {
 func (d *decision) mayHaveBeenRepaired() bool {
 	return d.o.Suspecting || d.o.RestoredAt > d.o.CreatedAt && d.o.Takeover.Since != 0 && !d.o.Status.Final()
 }
-
-func (d *decision) anyLineWasCanceled() bool {
-	for line := range d.o.Lines() {
-		if r := d.o.Current(line); r != nil && (r.GivenUp || r.Hold == HoldCanceled) {
-			return true
-		}
-	}
-	return false
-}

@@ -123,7 +123,7 @@ func (d *decision) shopIsDriving() bool {
 			d.wake(d.o.Deadline)
 			return true
 		}
-		if d.anyLineWasCanceled() {
+		if d.anyCanceledFrom(PaymentLine) {
 			d.o.Takeover.Since = d.Now
 			return false
 		}
@@ -201,10 +201,12 @@ func (d *decision) absenceIsTelling(r *Request, at Instant) bool {
 
 // shopWasUnwinding reports whether the shop had begun to cancel its accepted order.
 func (d *decision) shopWasUnwinding() bool {
-	if d.o.Origin == "" || d.o.Takeover.Approved == EffectApproveFinish {
-		return false
-	}
-	for line := 1; line < d.o.Lines(); line++ {
+	return d.o.Origin != "" && d.o.Takeover.Approved != EffectApproveFinish && d.anyCanceledFrom(1)
+}
+
+// anyCanceledFrom reports whether the hold of that line, or of a later one, is canceled or given up.
+func (d *decision) anyCanceledFrom(first int) bool {
+	for line := first; line < d.o.Lines(); line++ {
 		if r := d.o.Current(line); r != nil && (r.GivenUp || r.Hold == HoldCanceled) {
 			return true
 		}

@@ -141,6 +141,9 @@ const (
 // ActivitySlot is the span that milestones are counted in. Every time zone's days start on one.
 const ActivitySlot = 15 * time.Minute
 
+// SlotOf returns the start of the slot that a time is counted in.
+func SlotOf(at Instant) Instant { return at - at%Instant(ActivitySlot.Milliseconds()) }
+
 // Activity counts the orders that reached a milestone in one slot.
 type Activity struct {
 	Slot      Instant

@@ -12,7 +12,7 @@ import (
 // its From up to its To. It reads only counters, so the times must be whole slots of activity.
 func (s *Store) CountOrdersOverTime(ctx context.Context, f reconcile.Filter, step time.Duration) ([]int64, error) {
 	in, out := milestonesOf(f)
-	if in == "" || slotOf(f.From) != int64(f.From) || step%reconcile.ActivitySlot != 0 {
+	if in == "" || reconcile.SlotOf(f.From) != f.From || step%reconcile.ActivitySlot != 0 {
 		return nil, fmt.Errorf("no counter has %+v in steps of %s", f, step)
 	}
 	var rows []struct{ Step, Orders int64 }

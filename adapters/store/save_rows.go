@@ -55,11 +55,6 @@ func stuckRowOf(o *reconcile.Order) stuckRow {
 
 func (w *write) isNew() bool { return w.Before.Version == 0 }
 
-// slotOf is where a time is counted in activity.
-func slotOf(at reconcile.Instant) int64 {
-	return int64(at) - int64(at)%reconcile.ActivitySlot.Milliseconds()
-}
-
 // movementNumber is unique within the order, since each version is saved once.
 func (w *write) movementNumber(i int) int64 { return w.After.Version<<16 | int64(i) }
 

@@ -89,7 +89,7 @@ type sum struct{ orders, amount int64 }
 func (s sum) plus(orders, amount int64) sum { return sum{s.orders + orders, s.amount + amount} }
 
 type activityKey struct {
-	slot, created int64
+	slot, created reconcile.Instant
 	milestone     reconcile.Milestone
 	provider      string
 	currency      reconcile.Currency
@@ -127,7 +127,7 @@ func (s *sqliteWriter) commit(batch []*write) error {
 		b.exec(addCount, k.Cause, k.NeedsPerson, k.Provider, k.Step, k.Exposure, k.Currency, k.status, s.orders, s.amount)
 	}
 	for k, s := range b.activity {
-		b.exec(addActivity, k.slot, k.created, k.milestone, k.provider, k.currency, s.orders, s.amount)
+		b.exec(addActivity, int64(k.slot), int64(k.created), k.milestone, k.provider, k.currency, s.orders, s.amount)
 	}
 	if b.err != nil {
 		return b.err
@@ -179,7 +179,7 @@ func (b *sqliteBatch) writeBeside(w *write) {
 		b.counts[change.counter] = b.counts[change.counter].plus(change.orders, change.amount)
 	}
 	for _, milestone := range w.milestones {
-		key := activityKey{slotOf(o.UpdatedAt), slotOf(o.CreatedAt), milestone, o.PaymentProvider, o.Money.Currency}
+		key := activityKey{reconcile.SlotOf(o.UpdatedAt), reconcile.SlotOf(o.CreatedAt), milestone, o.PaymentProvider, o.Money.Currency}
 		b.activity[key] = b.activity[key].plus(1, o.Money.Amount)
 	}
 }

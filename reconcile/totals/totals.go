@@ -131,7 +131,7 @@ func (s *Service) countAndStore(ctx context.Context, p calendar.Period, stands f
 // repairs are counted by those.
 func (s *Service) reach(c Count) reconcile.Instant {
 	settled := c.At.Add(-SettlesAfter)
-	settled -= settled % reconcile.Instant(reconcile.ActivitySlot.Milliseconds())
+	settled = reconcile.SlotOf(settled)
 	return min(max(settled, c.Day.Start(s.zone)), (c.Day + 1).Start(s.zone))
 }
 

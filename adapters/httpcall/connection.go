@@ -21,8 +21,8 @@ const (
 	atWork = time.Second
 	// connectTimeout ends a dial or a handshake that outlives the call which began it.
 	connectTimeout = 30 * time.Second
-	// Calls are small, and there may be thousands of connections.
-	bufferBytes = 1 << 10
+	// There may be thousands of connections, so their buffers are small. A notification still takes one write.
+	readBufferBytes, writeBufferBytes = 1 << 10, 2 << 10
 )
 
 var (
@@ -37,7 +37,7 @@ func (c *Client) newTransport(concurrency int) *http.Transport {
 	return &http.Transport{
 		Protocols: &protocols, Proxy: c.route, DialContext: dial, TLSHandshakeTimeout: connectTimeout,
 		MaxConnsPerHost: concurrency, MaxIdleConnsPerHost: concurrency, IdleConnTimeout: idleTimeout,
-		ReadBufferSize: bufferBytes, WriteBufferSize: bufferBytes, MaxResponseHeaderBytes: MaxHeaderBytes,
+		ReadBufferSize: readBufferBytes, WriteBufferSize: writeBufferBytes, MaxResponseHeaderBytes: MaxHeaderBytes,
 		DisableCompression: true,
 	}
 }

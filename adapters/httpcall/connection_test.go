@@ -77,7 +77,7 @@ func TestCallsSideBySideShareConnectionsAndNeverAReply(t *testing.T) {
 		for caller := range 8 {
 			request := postTo(t, server.URL, "")
 			callers.Go(func() {
-				for _, size := range []int{0, 1, bufferBytes, 5000, 100_000, MaxReplyBytes, 7} {
+				for _, size := range []int{0, 1, readBufferBytes, writeBufferBytes, 5000, 100_000, MaxReplyBytes, 7} {
 					request.Body = []byte(strings.Repeat(string(rune('a'+caller)), size))
 					reply := client.Do(t.Context(), request)
 					assert.NoError(t, reply.Err)
@@ -282,7 +282,7 @@ func TestEveryFramingOfAReply(t *testing.T) {
 }
 
 func TestAStrayReplyInsideTLSIsNotTheNextCalls(t *testing.T) {
-	body := strings.Repeat("x", 5*bufferBytes)
+	body := strings.Repeat("x", 5*readBufferBytes)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		conn, _, err := http.NewResponseController(w).Hijack()
 		if assert.NoError(t, err) {

@@ -2,11 +2,8 @@ package store
 
 import (
 	"cmp"
-	"database/sql"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 
 	"github.com/jmoiron/sqlx"
 	"modernc.org/sqlite"
@@ -76,51 +73,23 @@ func newSQLiteWriter(db *sqlx.DB, fence *[]any) (w *sqliteWriter, err error) {
 	return w, nil
 }
 
-// A sqliteStatement finds its parameters among a row's fields once, where sqlx would for each row.
-type sqliteStatement struct {
-	named      *sqlx.NamedStmt
-	parameters []column
-	// bound is the statement in the transaction tx.
-	bound *sql.Stmt
-	tx    *sqlx.Tx
-}
-
 // A sqliteBatch is a transaction that stops at its first error.
 type sqliteBatch struct {
 	*sqliteWriter
-	tx   *sqlx.Tx
-	args []any
-	err  error
+	tx  *sqlx.Tx
+	err error
 }
 
 // execEach runs a statement for each row, and reports whether that changed anything.
 func execEach[Row any](b *sqliteBatch, text string, rows ...Row) (changed bool) {
-	if len(rows) == 0 {
+	if len(rows) == 0 || b.err != nil {
 		return false
 	}
 	statement := b.prepared[text]
-	if statement.parameters == nil {
-		columns := columnsOf[Row]()
-		for _, name := range statement.named.Params {
-			statement.parameters = append(statement.parameters, columns[slices.IndexFunc(columns, func(c column) bool { return c.name == name })])
-		}
-	}
 	if statement.tx != b.tx {
 		statement.bound, statement.tx = b.tx.Stmt(statement.named.Stmt.Stmt), b.tx
 	}
-	for i := 0; i < len(rows) && b.err == nil; i++ {
-		row := reflect.ValueOf(&rows[i]).Elem()
-		b.args = b.args[:0]
-		for _, parameter := range statement.parameters {
-			b.args = append(b.args, parameter.value(row))
-		}
-		var result sql.Result
-		if result, b.err = statement.bound.Exec(b.args...); b.err == nil {
-			var affected int64
-			affected, b.err = result.RowsAffected()
-			changed = changed || affected > 0
-		}
-	}
+	changed, b.err = execStatement(statement, rows)
 	return changed
 }
 

@@ -25,6 +25,8 @@ const (
 	MaxSource = 16 << 10
 	// maxNameBytes keeps two names inside one entry of a PostgreSQL index.
 	maxNameBytes = 1200
+	// maxProviderBytes does the same for an order's id beside a JSON array of its providers.
+	maxProviderBytes = 1200
 )
 
 // A Checkout is an order as the shop places it. What it leaves out takes the [Defaults].
@@ -274,6 +276,9 @@ func (c *Checkout) checkProviders(setup *Setup) error {
 	}
 	if len(c.Items) == 0 && (c.StockProvider != NoProvider || c.Origin != Imported) {
 		return Deny(DeniedInvalid, "items is empty; an order needs at least one")
+	}
+	if names := c.Providers(); len(strings.Join(names, ""))+len(names)*len(`"",`) > maxProviderBytes {
+		return Deny(DeniedInvalid, "the names of the order's %d providers are too long together: the most is %d bytes, counting 3 more for each; split the order", len(names), maxProviderBytes)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -258,5 +259,38 @@ func TestARowThatCannotBeReadSpoilsNoClaim(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, []string{"whole"}, idsOf(claim.Orders))
 		require.ErrorContains(t, claim.Unreadable[0], "order broken")
+	})
+}
+
+// PostgreSQL refuses an index entry over 2,704 bytes, and would do so only once the order has been paid.
+func TestTheOrderWithTheMostProvidersCanBeCompleted(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2)) // text that does not compress
+	letters := func(first, kinds rune, length int) (text string) {
+		for range length {
+			text += string(first + random.Int32N(kinds))
+		}
+		return text
+	}
+	defaults := reconcile.Defaults{Payment: letters('a', 26, 64), Stock: reconcile.NoProvider}
+	setup := &reconcile.Setup{Profiles: map[string]reconcile.Profile{defaults.Payment: {Traits: reconcile.Traits{Kind: reconcile.KindPayment}}}}
+	checkout := reconcile.Checkout{
+		Spec:   reconcile.Spec{ID: letters('一', 20000, 400), UserID: "buyer", Money: reconcile.Money{Amount: 100, Currency: "USD"}},
+		Source: reconcile.PaymentSource{Method: "card"},
+	}
+	var largest *reconcile.Order
+	for len(checkout.Items) < 60 {
+		warehouse := letters('a', 26, 64)
+		setup.Profiles[warehouse] = reconcile.Profile{Traits: reconcile.Traits{Kind: reconcile.KindStock}}
+		checkout.Items = append(checkout.Items, reconcile.Item{ProductID: "tea", Count: 1, StockProvider: warehouse})
+		order, err := reconcile.NewOrder(checkout, defaults, reconcile.World{Now: 1000, Setup: setup})
+		if err != nil {
+			require.ErrorContains(t, err, "the names of the order's 18 providers are too long together")
+			break
+		}
+		largest = order
+	}
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		saved := create(t, s, largest.ID, func(o *reconcile.Order) { o.Spec = largest.Spec })
+		require.NoError(t, s.Save(t.Context(), next(saved, complete)))
 	})
 }
